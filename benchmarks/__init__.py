@@ -1,0 +1,1 @@
+"""Speed, memory and quality measurements. Run them all with `python -m benchmarks`."""

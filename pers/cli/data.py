@@ -1,0 +1,5 @@
+"""`pers ingest` and `pers stats`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Programs as data: syntax trees, grams, encoders and the vector store."""

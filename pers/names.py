@@ -1,0 +1,40 @@
+"""The fixed choices that commands, settings and flows share. Cheap to import."""
+
+from enum import StrEnum
+
+
+class Dataset(StrEnum):
+    FULL = "full"
+    LEN = "len"
+    TIME = "time"
+
+
+class ModelName(StrEnum):
+    PERS_PLUS = "pers-plus"
+    PERS = "pers"
+    ERS = "ers"
+    PERS_EP = "pers-ep"
+    PERS_CR = "pers-cr"
+    PERS_PA = "pers-pa"
+    PERS_PS = "pers-ps"
+    PERS_US = "pers-us"
+    GRU4REC = "gru4rec"
+    GRU4RECF = "gru4recf"
+    SASREC = "sasrec"
+    COUNTS = "counts"
+    POPULAR = "popular"
+
+
+class Include(StrEnum):
+    """Which exercises may be recommended to a learner."""
+
+    UNSOLVED = "unsolved"
+    NEW = "new"
+    ALL = "all"
+
+
+class TableFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    LATEX = "latex"

@@ -1,0 +1,33 @@
+"""Every setting, typed and parsed once. A function takes only the section it needs."""
+
+from pydantic import NonNegativeFloat
+
+from pers.names import Dataset
+from pers.settings.behaviours import BehaviourSettings
+from pers.settings.embedding import EmbeddingSettings
+from pers.settings.reading import ReadSettings
+from pers.settings.section import Section
+from pers.settings.training import ModelSettings, PublishSettings, SplitSettings, TrainingSettings
+from pers.settings.warehouse import CheckSettings, PullSettings, SampleSettings
+
+
+class Settings(Section):
+    sources: tuple[str, ...] = ()
+    """Files, folders, globs or URLs to load when a run names none."""
+    dataset: Dataset = Dataset.FULL
+    """The dataset to train on."""
+    dask_scheduler: str | None = None
+    """Address of a Dask scheduler for sampling and embedding. Unset, they run in this process."""
+    lock_wait_seconds: NonNegativeFloat = 3600
+    """How long a run waits for another that is writing to the same workspace."""
+
+    pull: PullSettings = PullSettings()
+    read: ReadSettings = ReadSettings()
+    checks: CheckSettings = CheckSettings()
+    samples: SampleSettings = SampleSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    model: ModelSettings = ModelSettings()
+    split: SplitSettings = SplitSettings()
+    training: TrainingSettings = TrainingSettings()
+    publish: PublishSettings = PublishSettings()
+    behaviours: BehaviourSettings = BehaviourSettings()

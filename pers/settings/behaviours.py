@@ -1,0 +1,7 @@
+"""How behaviours are detected."""
+
+from pers.settings.section import Section
+
+
+class BehaviourSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""How code becomes vectors."""
+
+from pers.settings.section import Section
+
+
+class EmbeddingSettings(Section):
+    pass

@@ -1,0 +1,58 @@
+"""An immutable Parquet copy of the warehouse: what every step after ingest reads."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from pers.errors import PersError
+from pers.files import require_format
+from pers.workspace import Workspace
+
+FORMAT = 1
+
+
+class SnapshotManifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    # A digest of the content: equal rows give an equal id, however they arrived.
+    id: str
+    created_at: datetime
+    rows: int
+    simulated: bool
+    # Relative to the workspace's `programs` folder.
+    program_files: tuple[str, ...]
+
+
+class Snapshot(BaseModel, frozen=True):
+    path: Path
+    manifest: SnapshotManifest
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        manifest = SnapshotManifest.model_validate_json((path / "manifest.json").read_bytes())
+        require_format(manifest.format, FORMAT, path)
+        return cls(path=path, manifest=manifest)
+
+    @classmethod
+    def latest(cls, workspace: Workspace) -> Self:
+        pointer = workspace.snapshots / "latest"
+        if not pointer.exists():
+            raise PersError(f"{workspace.root} holds no data yet. Run `pers ingest SOURCE` first.")
+        return cls.open(workspace.snapshots / pointer.read_text("utf-8").strip())
+
+    @property
+    def submissions(self) -> Path:
+        """A folder of Parquet parts. A learner's rows lie together in one part, oldest first."""
+        return self.path / "submissions"
+
+    @property
+    def exercises(self) -> Path:
+        """One row per exercise that has a submission: exercise_id, title, tags, difficulty."""
+        return self.path / "exercises.parquet"
+
+    @property
+    def programs(self) -> list[Path]:
+        """Parquet files of code_hash, language and code, with each hash once."""
+        folder = Workspace(self.path.parent.parent).programs
+        return [folder / name for name in self.manifest.program_files]
