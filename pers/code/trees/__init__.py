@@ -1,0 +1,1 @@
+"""Syntax trees of text and block programs, all of one type."""
