@@ -1,0 +1,111 @@
+"""One encoder's vectors on disk, memory-mapped and found by code hash.
+
+Two files only ever grow: the vectors, and their hashes in the same order. The manifest, replaced
+last, says how many rows count, so readers need no lock and a torn append is never seen.
+"""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from pers.errors import PersError
+from pers.files import require_format, write_text
+
+FORMAT = 1
+MANIFEST, HASHES, VECTORS = "manifest.json", "hashes.u64", "vectors.f16"
+
+Hashes = NDArray[np.uint64]
+Vectors = NDArray[np.float16]
+
+
+class StoreManifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    width: int
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class VectorStore:
+    """The rows that were stored when it was opened."""
+
+    hashes: Hashes
+    matrix: Vectors
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        try:
+            manifest = StoreManifest.model_validate_json((path / MANIFEST).read_bytes())
+            require_format(manifest.format, FORMAT, path)
+            return cls(
+                np.memmap(path / HASHES, np.uint64, "r", shape=manifest.rows),
+                np.memmap(path / VECTORS, np.float16, "r", shape=(manifest.rows, manifest.width)),
+            )
+        except (FileNotFoundError, ValueError) as error:
+            raise PersError(
+                f"The code vectors in {path} are missing or damaged. "
+                "Delete that folder, and the next run embeds the code again."
+            ) from error
+
+    @classmethod
+    def find(cls, path: Path) -> Self | None:
+        """The store at `path`, or None before its first append."""
+        return cls.open(path) if (path / MANIFEST).exists() else None
+
+    @property
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def rows_of(self, code_hashes: Hashes) -> NDArray[np.intp]:
+        """The row of `matrix` for each hash, or -1."""
+        sorted_hashes, rows = self._index
+        places = places_in(sorted_hashes, np.asarray(code_hashes, np.uint64))
+        return np.where(places < 0, -1, rows[places])
+
+    @cached_property
+    def _index(self) -> tuple[Hashes, NDArray[np.intp]]:
+        hashes = np.asarray(self.hashes)
+        rows = np.argsort(hashes)
+        return hashes[rows], rows
+
+
+def places_in(sorted_hashes: Hashes, hashes: Hashes) -> NDArray[np.intp]:
+    """Where each of `hashes` is in a sorted, non-empty array, or -1."""
+    # Searching in ascending order stays in the processor's cache, and is several times faster.
+    order = np.argsort(hashes, axis=None)
+    places = np.empty(hashes.shape, np.intp)
+    places.put(order, np.searchsorted(sorted_hashes, hashes.take(order)))
+    places[sorted_hashes.take(places, mode="clip") != hashes] = -1
+    return places
+
+
+def append_vectors(path: Path, hashes: Hashes, vectors: Vectors) -> None:
+    """Add one or more new rows, all or none. The caller is the store's only writer."""
+    store = VectorStore.find(path)
+    rows, width = store.matrix.shape if store else (0, vectors.shape[1])
+    if vectors.shape != (len(hashes), width):
+        raise ValueError(f"{vectors.shape} vectors for {len(hashes)} hashes at width {width}")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        _write_after(path / VECTORS, rows, np.ascontiguousarray(vectors, np.float16))
+        _write_after(path / HASHES, rows, np.ascontiguousarray(hashes, np.uint64))
+        manifest = StoreManifest(width=width, rows=rows + len(hashes))
+        write_text(path / MANIFEST, manifest.model_dump_json())
+    except OSError as error:
+        raise PersError(
+            f"Cannot write code vectors to {path}: {error.strerror}. "
+            f"Make room there and run again; the {rows:,} vectors stored so far are kept."
+        ) from error
+
+
+def _write_after(path: Path, rows: int, array: NDArray[Any]) -> None:
+    with path.open("ab") as file:
+        file.truncate(rows * array[0].nbytes)  # drops what an interrupted append left
+        file.write(array.data)
+        file.flush()
+        os.fsync(file.fileno())
