@@ -19,6 +19,13 @@ class SnapshotManifest(BaseModel, frozen=True):
     id: str
     created_at: datetime
     rows: int
+    learners: int
+    exercises: int
+    accepted: int
+    # Distinct (learner, exercise) pairs.
+    pairs: int
+    # The latest submission time that is not in the future.
+    latest_at: datetime | None
     simulated: bool
     # Relative to the workspace's `programs` folder.
     program_files: tuple[str, ...]
@@ -45,6 +52,10 @@ class Snapshot(BaseModel, frozen=True):
     def submissions(self) -> Path:
         """A folder of Parquet parts. A learner's rows lie together in one part, oldest first."""
         return self.path / "submissions"
+
+    @property
+    def samples(self) -> Path:
+        return self.path / "samples"
 
     @property
     def exercises(self) -> Path:

@@ -1,15 +1,93 @@
 """How dumps are pulled, checked and sampled."""
 
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
 from pers.settings.section import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Days = Annotated[float, Field(ge=0, le=36_500)]
+Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 
 class PullSettings(Section):
-    pass
+    settle_seconds: NonNegativeFloat = 1
+    """How long a local file must have been left alone to count as finished."""
+    timeout_seconds: PositiveFloat = 60
+    """How long to wait for a silent server, or for a local file to be finished."""
+    retries: Annotated[int, Field(ge=0, le=10)] = 3
+    """Further tries after a server's transient failure."""
+    retry_seconds: NonNegativeFloat = 1
+    """The pause before the first retry. Each later pause is twice as long."""
+    s3_endpoint: str | None = None
+    """URL of an S3-compatible server. Unset, it is Amazon's."""
+    s3_anonymous: bool = False
+    """Read a public bucket without credentials."""
+    query: str | None = None
+    """The select statement that lists a live database's submissions."""
+    cursor: str | None = None
+    """The query's time or number column that grows with each submission. Unset, all is read."""
+    look_back_days: Days = 7
+    """How far behind a time cursor to read again, to see rejudges."""
+    look_back_ids: NonNegativeInt = 10_000
+    """How far behind a number cursor to read again, to see rejudges."""
 
 
 class CheckSettings(Section):
-    pass
+    max_quarantined_share: Share = 0.05
+    """Stop when more than this share of a dump's rows cannot be used."""
+    max_conflict_share: Share = 0.1
+    """Stop when more than this share of known ids come with another learner or exercise."""
+    min_volume_ratio: Share = 0.05
+    """Stop when the busiest new day has less than this part of a recent quiet day's rows."""
+    min_pass_rate_ratio: Share = 0.2
+    """Stop when the pass rate falls below this part of what it was."""
+    max_surge: Share = 0.1
+    """Stop when the share of unknown verdicts, or of future times, grows by more than this."""
+    stale_after_days: Days = 3
+    """Warn when a source has brought no new submission for this long."""
+
+
+class LengthSample(Section):
+    min: PositiveInt = 500
+    """The fewest submissions of a learner in the sample."""
+    max: PositiveInt = 600
+    """The most submissions of a learner in the sample."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max}); set both")
+        return self
+
+
+class TimeSample(Section):
+    start: Moment = datetime(2020, 3, 1, tzinfo=UTC)
+    """The first moment in the sample. Without an offset it is UTC."""
+    end: Moment = datetime(2020, 4, 1, tzinfo=UTC)
+    """The first moment after the sample."""
+    last_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    """Instead of start and end: this many UTC days, ending with the latest submission's."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.start >= self.end:
+            raise ValueError(f"start ({self.start}) is not before end ({self.end}); set both")
+        return self
 
 
 class SampleSettings(Section):
-    pass
+    len: LengthSample = LengthSample()
+    """The `len` sample: learners by their number of submissions."""
+    time: TimeSample = TimeSample()
+    """The `time` sample: submissions by when they were made."""
