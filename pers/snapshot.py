@@ -19,13 +19,8 @@ class SnapshotManifest(BaseModel, frozen=True):
     id: str
     created_at: datetime
     rows: int
-    learners: int
-    exercises: int
-    accepted: int
-    # Distinct (learner, exercise) pairs.
-    pairs: int
     # The latest submission time that is not in the future.
-    latest_at: datetime | None
+    latest_at: datetime | None = None
     simulated: bool
     # Relative to the workspace's `programs` folder.
     program_files: tuple[str, ...]
@@ -52,6 +47,11 @@ class Snapshot(BaseModel, frozen=True):
     def submissions(self) -> Path:
         """A folder of Parquet parts. A learner's rows lie together in one part, oldest first."""
         return self.path / "submissions"
+
+    @property
+    def counts(self) -> Path:
+        """JSON: the counts behind Table 2 for all the rows."""
+        return self.path / "counts.json"
 
     @property
     def samples(self) -> Path:
