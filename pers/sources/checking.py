@@ -1,0 +1,133 @@
+"""The one pass over a dump's rows, and the choices that only its whole content can settle."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import duckdb
+
+from pers.database import sql
+from pers.errors import PersError
+from pers.settings.reading import DateOrder, ReadSettings
+from pers.sources import limits, ordinary
+from pers.sources.delimited import DelimitedShape, repair
+from pers.sources.judge import FIELDS
+from pers.sources.opening import decoding
+from pers.sources.recognition import Reading
+from pers.sources.table import Table, create_view, exactly
+
+log = logging.getLogger(__name__)
+
+
+def check_rows(
+    db: duckdb.DuckDBPyConnection, reading: Reading, settings: ReadSettings, *, with_code: bool
+) -> list[str]:
+    """Create `staged` with every row, typed and marked. Return the file names by file_id."""
+    judge = reading.judge
+    set_variables(
+        db,
+        date_order=settings.date_order,
+        time_format=settings.time_format,
+        full_score=settings.full_score,
+        decimal_comma=any(getattr(it.shape, "delimiter", "") == ";" for it in reading.submissions),
+    )
+    for view, tables in reading.companions.items():
+        create_view(db, view, tables, reading.layouts[view], judge.null_words)
+    names = create_view(db, "dump", reading.submissions, judge.layout, judge.null_words)
+    columns = reading.columns()
+    if judge.name == ordinary.NAME and "score" in columns and not settings.full_score:
+        set_variables(db, full_score=_full_score(db, columns["score"]))
+
+    fields = ", ".join(f"({judge.fields.get(it, 'null')})::varchar as {it}" for it in FIELDS)
+    rows = "select *, null::integer as position from dump"
+    if judge.rows:
+        db.execute(sql("sources/number_rows"))
+        db.execute(f"create or replace temp table judge_rows as {judge.rows}")
+        rows = "from judge_rows"
+    db.execute(
+        "create or replace temp view incoming as "
+        f"select file_id, position, fault, {fields} from ({rows})"
+    )
+    parameters = {
+        "derive_ids": derives_ids(reading),
+        "with_code": with_code,
+        "cpu_time_unit_ms": judge.cpu_time_unit_ms,
+        "memory_unit_kb": judge.memory_unit_kb,
+        "id_bytes": limits.ID_BYTES,
+    }
+    db.execute(sql("sources/check_rows"), parameters)
+    if not settings.date_order and (order := _date_order(db)):
+        set_variables(db, date_order=order)
+        db.execute(sql("sources/check_rows"), parameters)
+    return names
+
+
+def derives_ids(reading: Reading) -> bool:
+    return reading.judge.name == ordinary.NAME and "submission_id" not in reading.columns()
+
+
+def set_variables(db: duckdb.DuckDBPyConnection, **values: object) -> None:
+    for name, value in values.items():
+        db.execute(f"set variable {name} = ?", [value])
+
+
+def repaired(
+    db: duckdb.DuckDBPyConnection, reading: Reading, encoding: str, scratch: Path
+) -> Reading:
+    """The same reading, with the CSV files that DuckDB refuses rewritten."""
+
+    def readable(table: Table) -> Table:
+        shape = table.shape
+        cells = ", ".join(f"count({shape.text(index)})" for index in range(len(shape.columns)))
+        try:
+            db.execute(f"select {cells} from {shape.scan('?', ())}", [exactly(table.path)])
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error:
+            if not isinstance(shape, DelimitedShape) or shape.repaired:
+                raise PersError(
+                    f"{table.name} is damaged, or has a row larger than "
+                    f"{limits.RECORD_BYTES // limits.MIB} MiB. Download or export it again."
+                ) from None
+            with decoding(table.name, encoding):
+                return repair(table, shape, scratch)
+        return table
+
+    return replace(
+        reading,
+        submissions=list(map(readable, reading.submissions)),
+        companions={view: list(map(readable, it)) for view, it in reading.companions.items()},
+    )
+
+
+def _full_score(db: duckdb.DuckDBPyConnection, column: str) -> float:
+    [(highest,)] = db.execute(
+        "select coalesce(max(score_number(score)), 0) from dump where number(max_score) is null"
+    ).fetchall()
+    if highest > 1 and highest != 100:
+        raise PersError(
+            f"The scores in {column!r} reach {highest:g}, which does not show what full marks "
+            "are. Give them with `--set read.full_score=NUMBER`, or name a column of them with "
+            "`read.columns.max_score`."
+        )
+    return max(1.0, float(highest))
+
+
+def _date_order(db: duckdb.DuckDBPyConnection) -> str | None:
+    """The one order in which dates such as 03/04/2020 all make sense, if the dump has any."""
+    [(example,)] = db.execute(
+        "select min(unread_time) from staged where needs_date_order(unread_time)"
+    ).fetchall()
+    if example is None:
+        return None
+    readings = db.execute(sql("sources/date_orders"), [list(get_args(DateOrder))]).fetchall()
+    orders = {dates: order for order, dates in readings}  # orders that agree count as one
+    if len(orders) == 1:
+        return str(*orders.values())
+    if "dmy" in orders.values() and "." in example.split()[0]:
+        return "dmy"  # nobody writes the month first with dots
+    raise PersError(
+        f"Dates such as {example!r} do not show whether the day or the month comes first. "
+        "Say which with `--set read.date_order=dmy` (or mdy, or ymd)."
+    )

@@ -1,0 +1,42 @@
+"""What a dump holds beside its submissions: programs, and exercises' titles and tags."""
+
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from pers.database import sql
+from pers.sources.judge import Judge
+from pers.sources.recognition import Reading
+from pers.sources.table import exactly, literal
+
+EXERCISE_FIELDS = {"title", "tags", "difficulty"}
+
+
+def stage_programs(
+    db: DuckDBPyConnection, judge: Judge, code_files: Path | None, *, with_code: bool
+) -> None:
+    """Gather every program in `staged_programs`, and give each row the hash of its own."""
+    db.execute(
+        "create or replace table staged_programs "
+        "(code_hash ubigint, language varchar, code varchar, code_key varchar)"
+    )
+    if with_code:
+        nothing = "select null::varchar as name, null::varchar as code where false"
+        files = f"from read_parquet({literal(exactly(code_files))})" if code_files else nothing
+        db.execute(f"create or replace temp view code_files as {files}")
+        programs = judge.programs or "select name as code_key, code from code_files"
+        db.execute(f"create or replace temp view programs as {programs}")
+        db.execute(sql("sources/gather_programs"))
+    db.execute("alter table staged_programs drop column code_key")
+
+
+def stage_exercises(db: DuckDBPyConnection, reading: Reading) -> None:
+    judge = reading.judge
+    queries = ["select exercise_id, title, tags, difficulty from problem_list"]
+    if judge.exercises:
+        queries.append(judge.exercises)
+    if judge.rows or EXERCISE_FIELDS & set(reading.sources_of_fields()):
+        queries.append("select distinct exercise_id, title, tags, difficulty from incoming")
+    described = " union all by name ".join(f"({query})" for query in queries)
+    db.execute(f"create or replace temp view described as {described}")
+    db.execute(sql("sources/exercises"))

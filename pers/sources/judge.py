@@ -1,0 +1,63 @@
+"""What pers needs to know about a judge in order to read its dumps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pers.sources.layout import Layout
+from pers.verdicts import Verdict
+
+VerdictTable = Mapping[Verdict, str]
+"""Each verdict's spellings, separated by spaces. Case and punctuation do not matter."""
+
+FIELDS = (
+    "submission_id",
+    "learner_id",
+    "exercise_id",
+    "submitted_at",
+    "sequence",
+    "judged_at",
+    "verdict",
+    "raw_verdict",
+    "language",
+    "cpu_time_ms",
+    "memory_kb",
+    "code",
+    "code_key",  # joins the row to the judge's `programs`
+    "title",
+    "tags",
+    "difficulty",
+    "skip",  # why the row is not a submission
+)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A mapping onto the submission table.
+
+    Its SQL sees the tables that fit `layout` as the view `dump`, and each companion as a view of
+    that name. Every column is text, nested values are JSON, and absent columns are null.
+    """
+
+    name: str
+    layout: Layout
+    fields: Mapping[str, str]
+    """An SQL expression for each of `FIELDS` that the judge has."""
+    verdicts: VerdictTable = field(default_factory=dict)
+    """Takes precedence over the usual verdict words."""
+    cpu_time_unit_ms: float = 1
+    memory_unit_kb: float = 1
+    null_words: tuple[str, ...] = ()
+    """What its CSV exports write, unquoted, for no value."""
+    rows: str | None = None
+    """A query to take the fields from, where a submission is more than one row of `dump`."""
+    companions: Mapping[str, Layout] = field(default_factory=dict)
+    programs: str | None = None
+    """A query of code_key and code, where code lies outside the submissions' table."""
+    exercises: str | None = None
+    """A query of exercise_id, title, tags and difficulty, beyond what a problem list gives."""
+    code_folders: str | None = None
+    """A pattern for folders of source files, which its SQL sees as `code_files(name, code)`."""
+    unread_folders: str | None = None
+    """A pattern for folders that hold nothing of use."""
+    needs: str = ""
+    """What a dump lacks if it has such folders and no submissions."""

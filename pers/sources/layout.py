@@ -1,0 +1,73 @@
+"""Recognising a table by the names of its columns."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from pers.errors import PersError
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """A name without case, spaces or punctuation. A leading underscore stays: `_id` is not `id`."""
+    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    return "_" * folded.startswith("_") + re.sub(r"[\W_]", "", folded)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of one kind of table, as words separated by spaces."""
+
+    required: str
+    """`a|b` asks for at least one of the two."""
+    optional: str = ""
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """A column's spellings in ranks, best first. Two of one rank in a table are ambiguous."""
+    preferred: str = ""
+    """Columns that say the same thing: only the first that a table has is read."""
+    file_name: str = ""
+    """A pattern that the file's name must contain, where columns alone say too little."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(f"{self.required} {self.optional}".replace("|", " ").split()))
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for name in self.names for rank in self._ranks(name) for key in rank}
+
+    def missing(self, columns: Sequence[str]) -> list[str]:
+        return [
+            choice
+            for choice in self.required.split()
+            if not any(self._candidates(name, columns) for name in choice.split("|"))
+        ]
+
+    def fits(self, file: str, columns: Sequence[str]) -> bool:
+        named = re.search(self.file_name, file.rpartition("/")[2], re.IGNORECASE)
+        return bool(named) and not self.missing(columns)
+
+    def locate(self, file: str, columns: Sequence[str]) -> dict[str, int]:
+        """The index of the column that holds each name."""
+        found = {name: at for name in self.names if (at := self._candidates(name, columns))}
+        for name in [name for name in self.preferred.split() if name in found][1:]:
+            del found[name]
+        for name, indices in found.items():
+            if len(indices) > 1:
+                rivals = " and ".join(repr(columns[index]) for index in indices)
+                raise PersError(
+                    f"In {file}, the columns {rivals} could each be {name}. "
+                    f"Choose one with `--set read.columns.{name}=COLUMN`, or rename the other."
+                )
+        return {name: index for name, (index,) in found.items()}
+
+    def _ranks(self, name: str) -> list[set[str]]:
+        return [set(map(name_key, rank.split())) for rank in self.aliases.get(name, [name])]
+
+    def _candidates(self, name: str, columns: Sequence[str]) -> list[int]:
+        for rank in self._ranks(name):
+            if found := [index for index, column in enumerate(columns) if name_key(column) in rank]:
+                return found
+        return []

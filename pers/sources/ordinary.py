@@ -1,0 +1,103 @@
+"""Ordinary tables: any log with a learner, an exercise, a time or order, and an outcome."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pers.settings.reading import Role
+from pers.sources.judge import FIELDS, Judge
+from pers.sources.layout import Layout, name_key
+
+NAME = "table"
+OUTCOMES = ("verdict", "passed", "score")
+
+ALIASES = {
+    "submission_id": ["submission_id solution_id run_id", "submission sub_id attempt_id", "id"],
+    "learner_id": [
+        "learner_id user_id student_id subject_id author_id team_id member_id participant_id",
+        "learner user student uid author participant",
+        "username handle login team",
+    ],
+    "exercise_id": [
+        "exercise_id problem_id task_id question_id item_id challenge_id",
+        "exercise problem task question item challenge pid problem_code",
+        "exercise_name problem_name task_name problem_slug",
+    ],
+    "submitted_at": [
+        "submitted_at submission_time submit_time submission_date submit_date submitted_on",
+        "timestamp datetime submitted created_at create_time creation_time creation_time_seconds",
+        "epoch_second unix_time ts created when",
+        "date",
+        "time",
+    ],
+    "time_of_day": ["time"],
+    "sequence": ["sequence", "order seq order_id"],
+    "judged_at": ["judged_at judge_time"],
+    "verdict": ["verdict", "result outcome judgement judge_result", "status", "raw_verdict"],
+    "passed": ["correct is_correct accepted is_accepted solved is_solved", "passed success"],
+    "score": ["score", "points grade mark"],
+    "max_score": ["max_score max_points full_score"],
+    "language": ["language programming_language", "lang"],
+    "cpu_time_ms": [
+        "cpu_time_ms",
+        "cpu_time",
+        "time_ms",
+        "runtime_ms",
+        "execution_time",
+        "runtime",
+    ],
+    "memory_kb": ["memory_kb", "memory"],
+    "code": ["code source_code", "program"],
+    "title": ["exercise_title problem_title", "exercise_name problem_name", "title"],
+    "tags": ["tags problem_tags", "topics topic", "tag", "category"],
+    "difficulty": ["difficulty", "problem_rating"],
+}
+
+SUBMISSIONS = Layout(
+    required="learner_id exercise_id submitted_at|sequence verdict|passed|score",
+    optional="submission_id time_of_day judged_at max_score raw_verdict language cpu_time_ms "
+    "memory_kb code title tags difficulty",
+    aliases=ALIASES,
+    preferred=" ".join(OUTCOMES),
+)
+
+# A list of exercises that lies beside any judge's submissions.
+PROBLEM_LIST = Layout(
+    required="exercise_id title|tags|difficulty",
+    aliases={
+        "exercise_id": ["exercise_id", "problem_id", "task_id", "id", "exercise", "problem"],
+        "title": ["title", "name"],
+        "tags": ["tags", "topics", "topic"],
+        "difficulty": ["difficulty", "rating"],
+    },
+    file_name=r"^(?!.*(tag|type|group)).*(problem|exercise|task)",
+)
+
+
+def ordinary_table(columns: Mapping[Role, str]) -> Judge:
+    """The reader of tables whose columns have the usual names, or those given."""
+    chosen = {role: [name_key(column)] if column else [] for role, column in columns.items()}
+    taken = {key for keys in chosen.values() for key in keys}
+    aliases = {
+        role: [" ".join(w for w in rank.split() if name_key(w) not in taken) for rank in ranks]
+        for role, ranks in ALIASES.items()
+    }
+    named = [str(role) for role, column in columns.items() if column]
+    layout = replace(
+        SUBMISSIONS,
+        required=" ".join([*named, SUBMISSIONS.required]),
+        aliases=aliases | {str(role): keys for role, keys in chosen.items()},
+        preferred=" ".join(sorted(OUTCOMES, key=lambda role: role not in named)),
+    )
+    return Judge(
+        name=NAME,
+        layout=layout,
+        fields={role: role for role in FIELDS if role in layout.names}
+        | {
+            "submitted_at": "with_time_of_day(submitted_at, time_of_day)",
+            "verdict": """coalesce(
+                verdict,
+                passed_verdict(passed),
+                score_verdict(score, coalesce(number(max_score), getvariable('full_score'))))""",
+            "raw_verdict": "coalesce(raw_verdict, passed, score)",
+        },
+    )

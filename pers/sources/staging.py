@@ -1,0 +1,163 @@
+"""A dump, checked row by row, as the four `staged` tables."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+from pydantic import BaseModel
+
+from pers.database import sql
+from pers.errors import PersError
+from pers.progress import progress
+from pers.settings.reading import ReadSettings
+from pers.sources.checking import check_rows, derives_ids, repaired, set_variables
+from pers.sources.details import stage_exercises, stage_programs
+from pers.sources.recognition import Reading, recognise
+from pers.sources.unpacking import Contents, unpack
+from pers.sources.verdict_words import translate
+
+MOST_UNKNOWN_VERDICTS = 50
+REMEDIES = {
+    "unknown verdict": "Say what each verdict means, as in `--set read.verdicts.4=accepted`; "
+    "numeric codes are never guessed.",
+    "no verdict": "Name the column of verdicts with `read.columns.verdict`.",
+    "unreadable time": "Describe the times with `read.time_format`, name another column with "
+    "`read.columns.submitted_at`, or a column of order numbers with `read.columns.sequence`.",
+    "no submission id": "Have ids derived with `--set read.columns.submission_id=`.",
+    "same id for another learner or exercise": "If the ids are only row numbers, have them "
+    "derived with `--set read.columns.submission_id=`.",
+}
+
+
+class Staged(BaseModel, frozen=True):
+    """What became of each row: rows_read is the sum of staged, duplicate, quarantined, skipped."""
+
+    format: str
+    columns: dict[str, str]
+    """Where each field comes from."""
+    rows_read: int
+    rows_staged: int
+    duplicates: int
+    quarantined: int
+    skipped: dict[str, int]
+    nulled_measures: int
+    unknown_verdicts: dict[str, int]
+    """The commonest. Their rows are among the quarantined."""
+    derived_ids: bool
+    simulated: bool
+
+
+def stage(
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    settings: ReadSettings,
+    scratch: Path,
+    *,
+    with_code: bool = True,
+) -> Staged:
+    """Create `staged`, `staged_rejects`, `staged_programs` and `staged_exercises` from a dump."""
+    staged = stage_any(db, path, settings, scratch, with_code=with_code)
+    if staged.rows_read > staged.skipped.get("empty row", 0) and not staged.rows_staged:
+        raise PersError(f"{path} has no usable rows. {_why_unusable(db, staged)}")
+    return staged
+
+
+def stage_any(
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    settings: ReadSettings,
+    scratch: Path,
+    *,
+    with_code: bool,
+) -> Staged:
+    """As `stage`, even where no row is usable."""
+    with _session(db, settings, scratch) as (session, folder):
+        contents = unpack(path, folder, settings.max_expansion, with_code=with_code)
+        reading = recognise(session, path, contents, settings, folder)
+        with progress(f"Reading {path.name}"):
+            try:
+                return _stage(session, reading, contents, settings, with_code)
+            except duckdb.Error:
+                mended = repaired(session, reading, settings.encoding, folder)
+                if mended == reading:
+                    raise
+            return _stage(session, mended, contents, settings, with_code)
+
+
+@contextmanager
+def _session(
+    db: duckdb.DuckDBPyConnection, settings: ReadSettings, scratch: Path
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """A connection and a folder whose time zone, macros, views and files end with the block."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with db.cursor() as session, tempfile.TemporaryDirectory(dir=scratch) as folder:
+        [(ordered,)] = session.execute(
+            "select current_setting('preserve_insertion_order')"
+        ).fetchall()
+        session.execute("set enable_progress_bar = false")
+        session.execute("set session timezone = ?", [settings.time_zone])
+        session.execute(sql("sources/value_macros") + sql("sources/time_macros"))
+        session.execute("set preserve_insertion_order = true")  # rowid tells a row's position
+        try:
+            yield session, Path(folder)
+        finally:
+            session.execute("set preserve_insertion_order = ?", [ordered])
+
+
+def _stage(
+    db: duckdb.DuckDBPyConnection,
+    reading: Reading,
+    contents: Contents,
+    settings: ReadSettings,
+    with_code: bool,
+) -> Staged:
+    file_names = check_rows(db, reading, settings, with_code=with_code)
+    tallies = db.execute(sql("sources/tally")).fetchall()
+    words = {word: rows for word, problem, rows, _ in tallies if not problem}
+    verdicts = translate(words, reading.judge, settings)
+    unknown = {word: rows for word, rows in words.items() if word not in verdicts}
+    set_variables(
+        db, file_names=file_names, words=list(verdicts), verdicts=list(map(str, verdicts.values()))
+    )
+    db.execute(sql("sources/apply_verdicts"))
+    stage_programs(db, reading.judge, contents.code_files, with_code=with_code)
+    db.execute(sql("sources/find_repeats"))
+    if derives_ids(reading):
+        db.execute(sql("sources/number_twins"))
+    db.execute(sql("sources/set_aside"))
+    if with_code:
+        db.execute(sql("sources/keep_programs"))
+    stage_exercises(db, reading)
+
+    fates = db.execute("select fate, reason, count(*) from set_aside group by all").fetchall()
+    [(rows_staged,)] = db.execute("select count(*) from staged").fetchall()
+    return Staged(
+        format=reading.judge.name,
+        columns=reading.sources_of_fields(),
+        rows_read=sum(rows for _, _, rows, _ in tallies),
+        rows_staged=rows_staged,
+        duplicates=sum(rows for fate, _, rows in fates if fate == "duplicate"),
+        quarantined=sum(rows for fate, _, rows in fates if fate == "quarantined"),
+        skipped={reason: rows for fate, reason, rows in sorted(fates) if fate == "skipped"},
+        nulled_measures=sum(nulled for _, problem, _, nulled in tallies if not problem),
+        unknown_verdicts=dict(list(unknown.items())[:MOST_UNKNOWN_VERDICTS]),
+        derived_ids=derives_ids(reading),
+        simulated=contents.simulated,
+    )
+
+
+def _why_unusable(db: duckdb.DuckDBPyConnection, staged: Staged) -> str:
+    if not staged.quarantined:
+        counts = ", ".join(f"{reason}: {rows:,}" for reason, rows in staged.skipped.items())
+        return f"All were skipped ({counts}). Export the submissions themselves."
+    [(reason, rows, example)] = db.execute(
+        "select reason, count(*) as n, min(raw) from staged_rejects "
+        "group by reason order by n desc, reason limit 1"
+    ).fetchall()
+    remedy = REMEDIES.get(reason, "`pers ingest --dry-run` shows how the dump is read.")
+    if reason == "unknown verdict":
+        example = ", ".join(map(repr, list(staged.unknown_verdicts)[:12]))
+    such_as = f", such as {example}" if example else ""
+    return f"{rows:,} of {staged.rows_read:,} fail with `{reason}`{such_as}. {remedy}"

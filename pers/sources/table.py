@@ -1,0 +1,90 @@
+"""A file of rows, and the SQL that presents any number of them as one view of text columns."""
+
+import glob
+import uuid
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from duckdb import DuckDBPyConnection
+
+from pers.sources.layout import Layout
+
+
+class Shape(Hashable, Protocol):
+    """How a file is stored. Files of equal shape are read in one scan."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    def scan(self, paths: str, null_words: Sequence[str]) -> str:
+        """SQL for the rows of the files that the expression `paths` lists."""
+
+    def text(self, index: int) -> str:
+        """SQL for a column's value as text."""
+
+    def fault(self) -> str:
+        """SQL for the reason why a row could not be parsed, null if it could."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    path: Path
+    shape: Shape
+
+
+def literal(text: str) -> str:
+    """Text as SQL, for the places that take no bound value."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def exactly(path: Path) -> str:
+    """A path that DuckDB will not take for a pattern or a URL."""
+    return glob.escape(str(path.absolute()))
+
+
+def scratch_file(scratch: Path) -> Path:
+    return scratch / uuid.uuid4().hex
+
+
+def by_shape(tables: Sequence[Table]) -> Mapping[Shape, list[Table]]:
+    groups: dict[Shape, list[Table]] = {}
+    for table in tables:
+        groups.setdefault(table.shape, []).append(table)
+    return groups
+
+
+def create_view(
+    db: DuckDBPyConnection,
+    view: str,
+    tables: Sequence[Table],
+    layout: Layout,
+    null_words: Sequence[str] = (),
+) -> list[str]:
+    """Create a view of file_id, fault and the layout's columns. Return file names by file_id."""
+    names: list[str] = []
+    selects = []
+    for shape, group in by_shape(tables).items():
+        variable = f"{view}_{len(selects)}"
+        db.execute(f"set variable {variable} = ?", [[exactly(table.path) for table in group]])
+        found = layout.locate(group[0].name, shape.columns)
+        values = [
+            f"{shape.text(found[name]) if name in found else 'null::varchar'} as {identifier(name)}"
+            for name in layout.names
+        ]
+        selects.append(
+            f"select ({len(names)} + file_index)::integer as file_id, "
+            f"{shape.fault()}::varchar as fault, {', '.join(values)} "
+            f"from {shape.scan(f'getvariable({literal(variable)})', null_words)}"
+        )
+        names += [table.name for table in group]
+    nothing = ", ".join(f"null::varchar as {identifier(name)}" for name in layout.names)
+    query = " union all ".join(selects) or f"select {nothing} where false"
+    db.execute(f"create or replace temp view {view} as {query}")
+    return names

@@ -1,0 +1,19 @@
+-- One row per date order under which all the dump's short dates make sense,
+-- with a digest of the dates that it gives.
+with dates as (
+    select distinct time_parts(unread_time).day as written
+    from staged
+    where needs_date_order(unread_time)
+),
+
+readings as (
+    select written, date_order, worded_time(written, date_order) as day
+    from dates cross join unnest($1) as orders (date_order)
+)
+
+select date_order, bit_xor(hash(written, day)) as digest
+from readings
+where written in (select written from readings where day is not null)
+group by date_order
+having count(day) = count(*)
+order by date_order desc

@@ -1,0 +1,90 @@
+-- Macros that turn one written value into a typed one, or into null.
+-- Each tries the cheap, usual case first: later branches run only on what is left.
+
+-- Without the spaces around it, and with accents in one form.
+create temp macro tidy(text) as case
+    when text >= '!' and strlen(text) = length(text) and not suffix(text, ' ')
+        and not suffix(text, chr(9)) then text
+    else nullif(nfc_normalize(regexp_replace(text, '^[\s\pZ\x{feff}]+|[\s\pZ]+$', '', 'g')), '')
+end;
+
+create temp macro without_point(text) as
+    if(suffix(text, '.0'), text[:-3], text);
+
+create temp macro json_text(value) as case
+    when starts_with(value, '"') then value ->> '$'
+    else without_point(nullif(value::varchar, 'null'))
+end;
+
+create temp macro json_field(text, path) as try(text ->> path);
+
+-- MongoDB writes a value plainly, or wrapped as in {"$numberInt": "7"}.
+create temp macro mongo_value(text) as
+    if(starts_with(text, '{'), regexp_extract(text, ':\s*"?([^"{}]+)"?\s*}', 1), text);
+
+create temp macro object_id(text) as
+    nullif(regexp_extract(text, '[0-9a-f]{24}'), '');
+
+-- 1,234 is ambiguous, except in a file that separates its fields with semicolons.
+create temp macro grouped_number(text) as try_cast(case
+    when regexp_full_match(text, '[1-9]\d{0,2},\d{3}') and not getvariable('decimal_comma')
+        then null
+    when regexp_full_match(text, '-?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?')
+        then replace(replace(text, '.', ''), ',', '.')
+    when regexp_full_match(text, '\d{1,3}(,\d{3})+(\.\d+)?') then replace(text, ',', '')
+    else text
+end as double);
+
+create temp macro number(text) as coalesce(
+    try_cast(text as double),
+    grouped_number(regexp_replace(text, '[\s\pZ'']', '', 'g'))
+);
+
+create temp macro unit_name(text) as lower(regexp_extract(text, '([a-zA-Z]+)\s*$', 1));
+
+-- A number in `unit`, unless it names one of `units`, as in 15 ms.
+create temp macro measure(text, unit, units) as case
+    when text is not null then coalesce(
+        try_cast(text as double) * unit,
+        grouped_number(regexp_replace(text, '[\s\pZ'']|[a-zA-Z]+\s*$', '', 'g'))
+        * if(regexp_matches(text, '[a-zA-Z]\s*$'), units[unit_name(text)], unit)
+    )
+end;
+
+create temp macro sound(amount) as
+    case when amount between 0 and 1e15 then amount end;
+
+create temp macro whole_number(text) as
+    case when try_cast(text as double) % 1 = 0 then try_cast(text as bigint) end;
+
+create temp macro score_number(text) as sound(number(rtrim(text, '% ')));
+
+-- A score that is no number is passed on, to be looked up as a word.
+create temp macro score_verdict(text, full_score) as case
+    when text is null then null
+    when score_number(text) >= full_score then 'accepted'
+    when score_number(text) > 0 then 'partial'
+    when score_number(text) = 0 then 'rejected'
+    else text
+end;
+
+create temp macro passed_verdict(text) as case
+    when text is null then null
+    when lower(trim(text)) in ('1', '1.0', 't', 'y', 'true') then 'accepted'
+    when lower(trim(text)) in ('0', '0.0', 'f', 'n', 'false') then 'rejected'
+    else text
+end;
+
+create temp macro hash_of_code(code) as ('0x' || left(sha256(code), 16))::ubigint;
+
+-- From a JSON list, or from words separated by bars, semicolons or commas.
+create temp macro tag_list(text) as list_filter(
+    list_transform(
+        coalesce(
+            case when starts_with(text, '[') then try_cast(text as varchar[]) end,
+            regexp_split_to_array(text, '[|;,]')
+        ),
+        lambda tag: trim(tag)
+    ),
+    lambda tag: tag <> ''
+);
