@@ -1,14 +1,18 @@
 """Settings from a TOML file and `section.key=value` overrides."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from pers.errors import PersError
 from pers.settings import Settings
+
+MAX_CONFIG_BYTES = 2**20
 
 
 def load_settings(config: Path | None = None, overrides: Iterable[str] = ()) -> Settings:
@@ -18,27 +22,88 @@ def load_settings(config: Path | None = None, overrides: Iterable[str] = ()) -> 
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc']))}: "
-            + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
-            for problem in error.errors()
-        ]
-        raise PersError("The settings are not valid. " + "; ".join(problems)) from None
+        problems = dict.fromkeys(map(_describe, error.errors()))
+        raise PersError("The settings are not valid. " + " ".join(problems)) from None
 
 
 def _read(config: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(config.read_text("utf-8-sig"))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise PersError(f"Cannot read {config} as UTF-8 TOML: {error}") from None
+        with config.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise PersError(f"Cannot read the settings file {config}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise PersError(f"{config} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_CONFIG_BYTES:
+        raise PersError(f"{config} is larger than 1 MiB. Is it the settings file?")
+    # Text copied from a web page brings no-break spaces.
+    return _parse(text.replace("\N{NO-BREAK SPACE}", " "), str(config))
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise PersError(
+            f"{source} is not valid TOML: {error}. Text needs straight quotes, as in "
+            "key = \"value\", and a Windows path single ones, as in 'C:\\dumps'."
+        ) from None
 
 
 def _apply(values: dict[str, Any], override: str) -> None:
-    key, equals, text = override.partition("=")
-    if not equals:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not (key and equals):
         raise PersError(f"`--set {override}` needs the form section.key=value.")
-    *sections, name = key.strip().split(".")
+    *sections, name = path = _split(key)
     for section in sections:
         values = values.setdefault(section, {})
-    # Scalars stay text, which pydantic converts by the setting's type: `007` can remain a name.
-    values[name] = tomllib.loads(f"v = {text}")["v"] if text.startswith(("[", "{")) else text
+        if not isinstance(values, dict):
+            raise PersError(f"`--set {override}`: {section} is a value, not a section.")
+    kind = _annotation(path)
+    if text.startswith(("[", "{", '"', "'")):
+        values[name] = _parse(f"value = {text}", f"`--set {override}`")["value"]
+    elif get_origin(kind) in (tuple, list):
+        values[name] = [item.strip() for item in text.split(",") if item.strip()]
+    elif not text and type(None) in get_args(kind):
+        values[name] = None
+    else:
+        # It stays text, which pydantic converts by the setting's type: `007` can remain a name.
+        values[name] = text
+
+
+def _split(key: str) -> list[str]:
+    """A dotted key's parts. Below a setting that is a table of words, dots are part of the word."""
+    parts = key.split(".")
+    for depth in range(1, len(parts)):
+        if get_origin(_annotation(parts[:depth])) is dict:
+            return [*parts[:depth], ".".join(parts[depth:]).strip("\"'")]
+    return parts
+
+
+def _annotation(path: Sequence[object]) -> Any:
+    kind: Any = Settings
+    for name in path:
+        field = getattr(kind, "model_fields", {}).get(name)
+        kind = field.annotation if field else None
+    return kind
+
+
+def _names(section: type[BaseModel], prefix: str = "") -> Iterable[str]:
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _names(field.annotation, f"{prefix}{name}.")
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+    if problem["type"] == "extra_forbidden":
+        names = list(_names(Settings))
+        elsewhere = [name for name in names if name.endswith(f".{problem['loc'][-1]}")]
+        close = elsewhere or get_close_matches(key.lower(), names, n=1)
+        hint = f" Did you mean {' or '.join(close)}?" if close else ""
+        return f"There is no setting {key}.{hint}"
+    if problem["type"] == "model_type":
+        return f"{key} is a section: set one of its keys, as in {key}.KEY=VALUE."
+    # The value is left out because it may be a secret, such as a source's password.
+    return f"{key or 'Together'}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."

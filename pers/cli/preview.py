@@ -1,0 +1,62 @@
+"""What `pers ingest --dry-run` shows."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pers.cli.terminal import stdout
+from pers.reports.tables import render
+from pers.settings.reading import ReadSettings
+from pers.sources import Preview, preview
+
+
+def show_preview(path: Path, settings: ReadSettings) -> None:
+    seen = preview(path, settings)
+    fields = dict(seen.columns)
+    if seen.derived_ids:
+        fields = {"submission_id": "(derived)"} | fields
+    sections = [
+        _summary(seen),
+        _table(("field", "read from"), fields.items()),
+        _table(
+            ("raw verdict", "means", "rows"),
+            [(it.raw or "(none)", it.verdict or "UNKNOWN", f"{it.rows:,}") for it in seen.verdicts],
+        ),
+        _table(("rows", "would be"), [(f"{rows:,}", fate) for rows, fate in _fates(seen) if rows]),
+        _table(
+            ("reason", "file", "position", "row"),
+            [
+                (group.reason, row.file, row.position, row.raw)
+                for group in seen.quarantine
+                for row in group.examples
+            ],
+        ),
+        "\n".join(f"{it.reason}: {it.remedy}" for it in seen.quarantine if it.remedy),
+    ]
+    stdout.print("\n\n".join(filter(None, sections)), soft_wrap=True)
+
+
+def _summary(seen: Preview) -> str:
+    first, last = seen.first_submitted_at, seen.last_submitted_at
+    lines = [
+        f"{seen.source}: {seen.format} format" + ", simulated" * seen.simulated,
+        f"{seen.rows_read:,} rows, {seen.learners:,} learners, {seen.exercises:,} exercises "
+        f"({seen.described_exercises:,} described), {seen.programs:,} distinct programs",
+        f"From {first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC" if first else "No times",
+    ]
+    if seen.nulled_measures:
+        lines.append(f"{seen.nulled_measures:,} impossible CPU times or memory sizes become empty")
+    return "\n".join(lines)
+
+
+def _fates(seen: Preview) -> list[tuple[int, str]]:
+    return [
+        (seen.rows_staged, "loaded"),
+        (seen.duplicates, "dropped as duplicates"),
+        *((rows, f"skipped: {reason}") for reason, rows in seen.skipped.items()),
+        *((group.rows, f"quarantined: {group.reason}") for group in seen.quarantine),
+    ]
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    listed = list(rows)
+    return render(headers, listed) if listed else ""
