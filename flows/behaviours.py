@@ -1,0 +1,68 @@
+"""Evaluating, training and applying behaviour classifiers."""
+
+from pathlib import Path
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+
+from pers.behaviours import learning, predicting
+from pers.behaviours.examples import Selection
+from pers.behaviours.reporting import score_table
+from pers.errors import PersError
+from pers.names import TableFormat
+from pers.reports.tables import render
+from pers.settings import Settings
+from pers.workspace import Workspace
+
+_DEFAULT_SETTINGS = Settings()
+_WHOLE_WAREHOUSE = Selection()
+
+
+@flow(name="evaluate-behaviours")
+def evaluate_behaviours(
+    workspace: Path, selection: Selection, settings: Settings = _DEFAULT_SETTINGS
+) -> learning.Evaluation:
+    """Compare the kinds of feature by nested cross-validation."""
+    _require_absolute(workspace, selection.programs, selection.labels)
+    evaluation = learning.evaluate(Workspace(workspace), selection, settings)
+    table = score_table(evaluation.scores, TableFormat.MARKDOWN)
+    create_markdown_artifact(table, key="behaviour-evaluation")
+    return evaluation
+
+
+@flow(name="train-behaviours")
+def train_behaviours(
+    workspace: Path, selection: Selection, settings: Settings = _DEFAULT_SETTINGS
+) -> learning.Trained:
+    """Fit a classifier and keep it as a new version."""
+    _require_absolute(workspace, selection.programs, selection.labels)
+    trained = learning.train(Workspace(workspace), selection, settings)
+    table = score_table(trained.scores, TableFormat.MARKDOWN)
+    create_markdown_artifact(f"# Version {trained.version}\n\n{table}", key="behaviour-classifier")
+    return trained
+
+
+@flow(name="predict-behaviours")
+def predict_behaviours(
+    workspace: Path,
+    selection: Selection = _WHOLE_WAREHOUSE,
+    settings: Settings = _DEFAULT_SETTINGS,
+    classifier: str | None = None,
+    output: Path | None = None,
+) -> predicting.Predicted:
+    """Label programs with the latest classifier, or with the version named."""
+    _require_absolute(workspace, selection.programs, output)
+    predicted = predicting.predict(Workspace(workspace), selection, settings, classifier, output)
+    rows = [
+        (label, count, predicted.labelled - count, predicted.skipped)
+        for label, count in predicted.present.items()
+    ]
+    table = render(("Label", "Yes", "No", "Skipped"), rows, TableFormat.MARKDOWN)
+    create_markdown_artifact(table, key="behaviour-predictions")
+    return predicted
+
+
+def _require_absolute(*paths: Path | None) -> None:
+    for path in paths:
+        if path and not path.is_absolute():
+            raise PersError(f"Workers start in a temporary folder: give {path} as a full path.")
