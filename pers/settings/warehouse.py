@@ -37,7 +37,7 @@ class PullSettings(Section):
     """The select statement that lists a live database's submissions."""
     cursor: str | None = None
     """The query's time or number column that grows with each submission. Unset, all is read."""
-    look_back_days: Days = 7
+    look_back_days: Annotated[int, Field(ge=1, le=36_500)] = 7
     """How far behind a time cursor to read again, to see rejudges."""
     look_back_ids: NonNegativeInt = 10_000
     """How far behind a number cursor to read again, to see rejudges."""
@@ -53,7 +53,7 @@ class CheckSettings(Section):
     min_pass_rate_ratio: Share = 0.2
     """Stop when the pass rate falls below this part of what it was."""
     max_surge: Share = 0.1
-    """Stop when the share of unknown verdicts, or of future times, grows by more than this."""
+    """Stop when the share of unusable rows, or of future times, grows by more than this."""
     stale_after_days: Days = 3
     """Warn when a source has brought no new submission for this long."""
 

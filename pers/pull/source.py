@@ -1,0 +1,73 @@
+"""A source as the user wrote it, with its credentials kept apart from what may be shown."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import quote, unquote
+
+from pers.errors import PersError
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+]*)://")
+# An `@` in a URL's path is no password; a `/` in a password typed in place still is one.
+_LOGIN = re.compile(r"(?<=://)(?:([^/@:]*):(?!\d+/)(.*)|([^/:]*))@(?=[^@/]*(?:/|$))")
+
+
+def variables(source: str) -> list[str]:
+    """The names that a source uses as `${NAME}`."""
+    return _VARIABLE.findall(source)
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    """Safe to show and to store: variables are not filled in, login and query are left out."""
+    scheme: str
+    location: str = field(repr=False)
+    """The path, or the URL without its login."""
+    user: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def parse(cls, text: str, secrets: Mapping[str, str]) -> Self:
+        known = {**os.environ, **secrets}
+        if missing := [name for name in variables(text) if name not in known]:
+            raise PersError(f"The source {label(text)} needs the variable {missing[0]}. Set it.")
+
+        def fill(variable: re.Match[str]) -> str:
+            before, after = text[: variable.start()], text[variable.end() :]
+            encoded = "://" in before and ("@" in after or "?" in before)
+            return quote(known[variable[1]], safe="") if encoded else known[variable[1]]
+
+        filled = _VARIABLE.sub(fill, text)
+        scheme = _SCHEME.match(filled)
+        if not scheme:
+            return cls(label=text, scheme="file", location=filled)
+        login = _LOGIN.search(filled)
+        user, password = (login[1] or login[3] or "", login[2] or "") if login else ("", "")
+        location = _LOGIN.sub("", filled, count=1)
+        hidden = [*(known[name] for name in variables(text)), password, location.partition("?")[2]]
+        return cls(
+            label=label(text),
+            scheme=scheme[1].lower().partition("+")[0],
+            location=location,
+            user=unquote(user),
+            password=unquote(password),
+            secrets=tuple(secret for secret in hidden if secret),
+        )
+
+    def scrub(self, message: object) -> str:
+        """The first line of a library's message, without any secret that it repeats."""
+        text = str(message)
+        forms = {form for it in self.secrets for form in (it, unquote(it), quote(it, safe=""))}
+        for form in sorted(forms, key=len, reverse=True):
+            text = text.replace(form, "***")
+        return text.strip().partition("\n")[0] or type(message).__name__
+
+
+def label(text: str) -> str:
+    bare = _LOGIN.sub("", text, count=1)
+    return bare if bare.startswith(("s3://", "file://")) else bare.partition("?")[0]

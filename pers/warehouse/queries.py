@@ -1,0 +1,73 @@
+"""Running the files in `sql/` within a memory budget."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from pers.database import connect, sql
+from pers.errors import PersError
+
+# Beyond this DuckDB spills to disk. Each of its threads needs a share of its own.
+MEMORY_MB = 2000
+MEMORY_PER_THREAD_MB = 250
+
+Row = dict[str, Any]
+
+
+def run(db: DuckDBPyConnection, name: str, **values: object) -> list[Row]:
+    """Run each statement of `sql/<name>.sql`, and return the rows of the last."""
+    for statement in db.extract_statements(sql(name)):
+        db.execute(statement, {key: values[key] for key in statement.named_parameters})
+    columns = [column[0] for column in db.description]
+    return [dict(zip(columns, row, strict=True)) for row in db.fetchall()]
+
+
+def one(db: DuckDBPyConnection, name: str, **values: object) -> Row:
+    (row,) = run(db, name, **values)
+    return row
+
+
+def prepare(db: DuckDBPyConnection, spill: Path) -> None:
+    """Bound a connection's memory and define the shared macros."""
+    ((threads,),) = db.execute("select current_setting('threads')").fetchall()
+    db.execute("set memory_limit = ?", [f"{max(MEMORY_MB, threads * MEMORY_PER_THREAD_MB)}MB"])
+    db.execute("set temp_directory = ?", [str(spill)])
+    db.execute("set preserve_insertion_order = false")
+    db.execute(sql("macros"))
+
+
+@contextmanager
+def scratch_database() -> Iterator[tuple[DuckDBPyConnection, Path]]:
+    """A database in memory, and a folder that lasts as long."""
+    with TemporaryDirectory(prefix="pers-") as name, storage_errors(Path(name)), connect() as db:
+        prepare(db, Path(name) / "spill")
+        yield db, Path(name)
+
+
+def view_parts(db: DuckDBPyConnection, folder: Path) -> None:
+    """Show a folder of Parquet parts as `submissions`."""
+    parts = f"{literal_path(folder)}/*.parquet"
+    db.read_parquet(parts, hive_partitioning=False).create_view("submissions")
+
+
+def literal_path(path: Path) -> str:
+    """DuckDB reads every path as a pattern."""
+    return glob.escape(str(path))
+
+
+@contextmanager
+def storage_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        cause = str(error).splitlines()[0]
+        raise PersError(
+            f"DuckDB failed in {folder}: {cause}. If the disk is full, free some space and run "
+            "again: no finished load is lost."
+        ) from error

@@ -1,0 +1,174 @@
+"""The paper's Table 2, of a snapshot or straight from dumps."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import Self
+
+from duckdb import DuckDBPyConnection
+from pydantic import BaseModel
+
+from pers.errors import PersError
+from pers.names import Dataset, TableFormat
+from pers.pull import locate
+from pers.reports.tables import render
+from pers.sampling import time_window
+from pers.settings import Settings
+from pers.settings.warehouse import SampleSettings
+from pers.snapshot import Snapshot
+from pers.sources import stage
+from pers.warehouse import merging
+from pers.warehouse.connection import create_schema
+from pers.warehouse.queries import one, scratch_database, view_parts
+from pers.workspace import Workspace
+
+HEADERS = (
+    *("dataset", "learners", "interactions", "exercises"),
+    *("sparsity", "pass rate", "attempts per exercise"),
+)
+
+log = logging.getLogger(__name__)
+
+
+class DatasetStatistics(BaseModel, frozen=True):
+    """Rates are fractions, and None for an empty dataset."""
+
+    dataset: str
+    learners: int
+    interactions: int
+    exercises: int
+    sparsity: float | None = None
+    pass_rate: float | None = None
+    attempts_per_exercise: float | None = None
+    simulated: bool = False
+    source: str | None = None
+    """Set where one table shows several judges."""
+
+    @classmethod
+    def from_counts(cls, dataset: Dataset, counts: dict[str, int], simulated: bool) -> Self:
+        learners, exercises = counts["learners"], counts["exercises"]
+        interactions = counts["interactions"]
+        return cls(
+            dataset=dataset.value,
+            learners=learners,
+            interactions=interactions,
+            exercises=exercises,
+            sparsity=1 - interactions / (learners * exercises) if interactions else None,
+            pass_rate=counts["accepted"] / interactions if interactions else None,
+            attempts_per_exercise=interactions / counts["pairs"] if interactions else None,
+            simulated=simulated,
+        )
+
+    def cells(self, thousands: str = ",") -> list[str]:
+        """One row under `HEADERS`, rounded as in the paper."""
+        name = f"{self.source}: {self.dataset}" if self.source else self.dataset
+        counts = (self.learners, self.interactions, self.exercises)
+        rates = {"sparsity": ".2%", "pass_rate": ".2%", "attempts_per_exercise": ".2f"}
+        return [
+            f"{name} (simulated)" if self.simulated else name,
+            *(format(count, thousands) for count in counts),
+            *(
+                format(getattr(self, rate), style) if self.interactions else ""
+                for rate, style in rates.items()
+            ),
+        ]
+
+
+class Activity(BaseModel, frozen=True):
+    per_day: dict[date, int]
+    """Submissions on each UTC day that has any. Empty for a log without times."""
+    verdicts: dict[str, int]
+    history_lengths: dict[int, int]
+    """How many learners have each number of submissions."""
+
+
+PAPER = tuple(
+    DatasetStatistics(**dict(zip(DatasetStatistics.model_fields, row, strict=False)), source="paper")
+    for row in (
+        ("BePKT", 907, 75_993, 553, 0.8485, 0.3203, 3.18),
+        ("CodeNet", 154_179, 13_916_868, 4_049, 0.9777, 0.5361, 2.05),
+        ("CodeNet-len", 1_107, 605_661, 3_308, 0.8346, 0.5688, 1.87),
+        ("CodeNet-time", 26_270, 811_465, 2_465, 0.9875, 0.5342, 1.89),
+    )
+)
+
+
+def table(rows: Iterable[DatasetStatistics], table_format: TableFormat = TableFormat.TABLE) -> str:
+    thousands = "" if table_format == TableFormat.CSV else ","
+    return render(HEADERS, [row.cells(thousands) for row in rows], table_format)
+
+
+def of_snapshot(snapshot: Snapshot, settings: SampleSettings) -> list[DatasetStatistics]:
+    manifest, full = snapshot.manifest, json.loads(snapshot.counts.read_bytes())
+    with scratch_database() as (db, _):
+        view_parts(db, snapshot.submissions)
+        return _table_2(db, "submissions", full, manifest.latest_at, settings, manifest.simulated)
+
+
+def of_sources(sources: Sequence[str], settings: Settings) -> list[DatasetStatistics]:
+    """Read the sources as one judge, with a load's row checks and its rules for rejudges."""
+    with scratch_database() as (db, scratch):
+        paths = [
+            path for source in sources for path in locate(Workspace(scratch), source, settings.pull)
+        ]
+        relation, simulated = _read(db, paths, settings, scratch)
+        full = one(db, "statistics/full", relation=relation)
+        if not full["interactions"]:
+            raise PersError("The sources hold no submissions. Check the export or the query.")
+        latest_at = one(db, "statistics/latest", relation=relation)["latest_at"]
+        return _table_2(db, relation, full, latest_at, settings.samples, simulated)
+
+
+def activity(rows: Path) -> Activity:
+    """A summary, small enough to plot, of a sample's folder."""
+    with scratch_database() as (db, _):
+        view_parts(db, rows)
+        lists = one(db, "statistics/activity")
+    return Activity(**{name: dict(pairs or ()) for name, pairs in lists.items()})
+
+
+def _read(
+    db: DuckDBPyConnection, paths: list[Path], settings: Settings, scratch: Path
+) -> tuple[str, bool]:
+    """The name of the table that holds the dumps' rows, and whether any is simulated."""
+    merged, simulated = len(paths) != 1, False
+    if merged:
+        create_schema(db)
+    for number, path in enumerate(paths):
+        folder = scratch / f"dump-{number}"
+        folder.mkdir()
+        staged = stage(db, path, settings.read, folder, with_code=False)
+        simulated |= staged.simulated
+        if staged.quarantined:
+            log.warning(
+                "%s: %s of %s rows cannot be used, and are not counted. "
+                "`pers ingest --dry-run` shows why.",
+                *(path.name, f"{staged.quarantined:,}", f"{staged.rows_read:,}"),
+            )
+        if merged:
+            if conflicts := merging.compare(db).conflicts:
+                raise PersError(
+                    f"{conflicts:,} submission ids in {path.name} belong to another learner or "
+                    "exercise in an earlier source. For separate judges, use `--each`."
+                )
+            merging.merge_submissions(db, number, path.name)
+    return "submissions" if merged else "staged", simulated
+
+
+def _table_2(
+    db: DuckDBPyConnection,
+    relation: str,
+    full: dict[str, int],
+    latest_at: datetime | None,
+    settings: SampleSettings,
+    simulated: bool,
+) -> list[DatasetStatistics]:
+    start, end = time_window(settings.time, latest_at)
+    counts = {
+        Dataset.FULL: full,
+        Dataset.LEN: one(db, "statistics/len", relation=relation, **settings.len.model_dump()),
+        Dataset.TIME: one(db, "statistics/time", relation=relation, start=start, end=end),
+    }
+    return [DatasetStatistics.from_counts(*each, simulated) for each in counts.items()]

@@ -1,0 +1,74 @@
+"""Loads that a check stopped, kept so that they can be inspected and accepted."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from pers.errors import PersError
+from pers.files import require_format, write_text
+from pers.warehouse.records import FORMAT, Load
+from pers.workspace import Workspace
+
+KEEP = 3
+DATABASE = "staged.duckdb"
+RECORD = "load.json"
+
+
+class LoadStoppedError(PersError):
+    """A check failed. `load` holds the results of all of them."""
+
+    load: Load
+
+
+def stopped_loads(workspace: Workspace) -> list[Load]:
+    """Newest first."""
+    loads = []
+    for path in _root(workspace).glob(f"*/{RECORD}"):
+        loads.append(Load.model_validate_json(path.read_bytes()))
+        require_format(loads[-1].format, FORMAT, path)
+    return sorted(loads, key=lambda load: load.loaded_at, reverse=True)
+
+
+def staged_rows(workspace: Workspace, load: Load) -> Path:
+    return _root(workspace) / load.key / DATABASE
+
+
+def keep(workspace: Workspace, load: Load, database: Path) -> LoadStoppedError:
+    """Set a staged dump aside, and return the error to raise."""
+    others = [other.key for other in stopped_loads(workspace) if other.key != load.key]
+    for folder in _root(workspace).glob("*"):
+        if folder.name not in others[: KEEP - 1]:
+            _remove(folder)
+    kept = staged_rows(workspace, load)
+    kept.parent.mkdir(parents=True)
+    database.rename(kept)
+    write_text(kept.with_name(RECORD), load.model_dump_json(indent=2))
+    error = LoadStoppedError(explain(workspace, load))
+    error.load = load
+    return error
+
+
+def forget(workspace: Workspace, load: Load) -> None:
+    _remove(staged_rows(workspace, load).parent)
+
+
+def explain(workspace: Workspace, load: Load) -> str:
+    lines = [
+        f"The load of {load.dump.name} was stopped, and the warehouse is as it was.",
+        *(check.describe() for check in load.failures),
+        f"Its rows are in {staged_rows(workspace, load)}, tables `staged` and `staged_rejects`.",
+    ]
+    if all(check.waivable for check in load.failures):
+        command = ["pers", "ingest", "--accept", load.key, "--workspace", str(workspace.root)]
+        lines.append(f"If they are right as they are, run: {shlex.join(command)}")
+    return "\n".join(lines)
+
+
+def _root(workspace: Workspace) -> Path:
+    return workspace.root / "stopped"
+
+
+def _remove(folder: Path) -> None:
+    # A folder counts only while it has its record, so that goes first.
+    (folder / RECORD).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,2 @@
+-- One row: the counts of all submissions.
+select * from count_submissions($relation)
