@@ -1,6 +1,5 @@
 """The one pass over a dump's rows, and the choices that only its whole content can settle."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -17,7 +16,7 @@ from pers.sources.opening import decoding
 from pers.sources.recognition import Reading
 from pers.sources.table import Table, create_view, exactly
 
-log = logging.getLogger(__name__)
+PROGRAM_COLUMNS = {"code", "code_key", "code_hash", "language", "cpu_time_ms", "memory_kb"}
 
 
 def check_rows(
@@ -27,6 +26,10 @@ def check_rows(
     judge = reading.judge
     set_variables(
         db,
+        derive_ids=derives_ids(reading),
+        cpu_time_unit_ms=judge.cpu_time_unit_ms,
+        memory_unit_kb=judge.memory_unit_kb,
+        id_bytes=limits.ID_BYTES,
         date_order=settings.date_order,
         time_format=settings.time_format,
         full_score=settings.full_score,
@@ -49,18 +52,28 @@ def check_rows(
         "create or replace temp view incoming as "
         f"select file_id, position, fault, {fields} from ({rows})"
     )
-    parameters = {
-        "derive_ids": derives_ids(reading),
-        "with_code": with_code,
-        "cpu_time_unit_ms": judge.cpu_time_unit_ms,
-        "memory_unit_kb": judge.memory_unit_kb,
-        "id_bytes": limits.ID_BYTES,
-    }
-    db.execute(sql("sources/check_rows"), parameters)
+    unstored = set() if with_code else _unstored_columns(reading)
+    _store(db, unstored)
     if not settings.date_order and (order := _date_order(db)):
         set_variables(db, date_order=order)
-        db.execute(sql("sources/check_rows"), parameters)
+        _store(db, unstored)
     return names
+
+
+def _unstored_columns(reading: Reading) -> set[str]:
+    """What counting can do without. That halves its memory."""
+    absent = {"position", "sequence", "judged_at"} - set(reading.sources_of_fields())
+    return PROGRAM_COLUMNS if reading.judge.rows else PROGRAM_COLUMNS | absent
+
+
+def _store(db: duckdb.DuckDBPyConnection, unstored: set[str]) -> None:
+    db.execute(sql("sources/check_rows"))
+    columns = [
+        f"{name} {kind} as (null) virtual" if name in unstored else f"{name} {kind}"
+        for name, kind, *_ in db.execute("describe checked").fetchall()
+    ]
+    db.execute(f"create or replace table staged ({', '.join(columns)})")
+    db.execute(f"insert into staged select columns(lambda c: c not in {[*unstored]}) from checked")
 
 
 def derives_ids(reading: Reading) -> bool:

@@ -57,7 +57,11 @@ def stage(
     *,
     with_code: bool = True,
 ) -> Staged:
-    """Create `staged`, `staged_rejects`, `staged_programs` and `staged_exercises` from a dump."""
+    """Create `staged`, `staged_rejects`, `staged_programs` and `staged_exercises` from a dump.
+
+    Without code, which is enough for counting, each row is checked all the same, but its
+    program's hash, language, CPU time and memory are left null.
+    """
     staged = stage_any(db, path, settings, scratch, with_code=with_code)
     if staged.rows_read > staged.skipped.get("empty row", 0) and not staged.rows_staged:
         raise PersError(f"{path} has no usable rows. {_why_unusable(db, staged)}")
@@ -76,14 +80,22 @@ def stage_any(
     with _session(db, settings, scratch) as (session, folder):
         contents = unpack(path, folder, settings.max_expansion, with_code=with_code)
         reading = recognise(session, path, contents, settings, folder)
-        with progress(f"Reading {path.name}"):
-            try:
+
+        def attempt(reading: Reading, *, in_order: bool) -> Staged:
+            with _keeping_order(session, in_order), progress(f"Reading {path.name}"):
                 return _stage(session, reading, contents, settings, with_code)
-            except duckdb.Error:
-                mended = repaired(session, reading, settings.encoding, folder)
-                if mended == reading:
-                    raise
-            return _stage(session, mended, contents, settings, with_code)
+
+        # Keeping rows in file order costs a third more, and only the positions of quarantined
+        # rows need it. Readers that join rows need it always, to replay events.
+        in_order = reading.judge.rows is not None
+        try:
+            staged = attempt(reading, in_order=in_order)
+            return staged if in_order or not staged.quarantined else attempt(reading, in_order=True)
+        except duckdb.Error:
+            mended = repaired(session, reading, settings.encoding, folder)
+            if mended == reading:
+                raise
+        return attempt(mended, in_order=True)
 
 
 @contextmanager
@@ -93,17 +105,20 @@ def _session(
     """A connection and a folder whose time zone, macros, views and files end with the block."""
     scratch.mkdir(parents=True, exist_ok=True)
     with db.cursor() as session, tempfile.TemporaryDirectory(dir=scratch) as folder:
-        [(ordered,)] = session.execute(
-            "select current_setting('preserve_insertion_order')"
-        ).fetchall()
         session.execute("set enable_progress_bar = false")
         session.execute("set session timezone = ?", [settings.time_zone])
         session.execute(sql("sources/value_macros") + sql("sources/time_macros"))
-        session.execute("set preserve_insertion_order = true")  # rowid tells a row's position
-        try:
-            yield session, Path(folder)
-        finally:
-            session.execute("set preserve_insertion_order = ?", [ordered])
+        yield session, Path(folder)
+
+
+@contextmanager
+def _keeping_order(db: duckdb.DuckDBPyConnection, keep: bool) -> Iterator[None]:
+    [(before,)] = db.execute("select current_setting('preserve_insertion_order')").fetchall()
+    db.execute("set preserve_insertion_order = ?", [keep])
+    try:
+        yield
+    finally:
+        db.execute("set preserve_insertion_order = ?", [before])
 
 
 def _stage(
@@ -124,6 +139,11 @@ def _stage(
     db.execute(sql("sources/apply_verdicts"))
     stage_programs(db, reading.judge, contents.code_files, with_code=with_code)
     db.execute(sql("sources/find_repeats"))
+    if _ids_may_repeat(db):
+        db.execute(
+            "insert into repeated_hashes "
+            "select hash(submission_id) from staged group by all having count(*) > 1"
+        )
     if derives_ids(reading):
         db.execute(sql("sources/number_twins"))
     db.execute(sql("sources/set_aside"))
@@ -146,6 +166,13 @@ def _stage(
         derived_ids=derives_ids(reading),
         simulated=contents.simulated,
     )
+
+
+def _ids_may_repeat(db: duckdb.DuckDBPyConnection) -> bool:
+    """Sorting hashes answers this several times faster than grouping them does."""
+    hashes = db.execute("select hash(submission_id) as id from staged").fetchnumpy()["id"]
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def _why_unusable(db: duckdb.DuckDBPyConnection, staged: Staged) -> str:

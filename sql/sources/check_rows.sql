@@ -1,6 +1,6 @@
--- One row per row of the dump, in file order: typed, and marked if it cannot be used.
+-- One row per row of the dump, typed, and marked if it cannot be used.
 -- The columns after judged_at serve the next steps, and set_aside.sql drops them.
-create or replace table staged as
+create or replace temp view checked as
 with typed as (
     select
         file_id,
@@ -16,25 +16,27 @@ with typed as (
         whole_number(sequence) as sequence,
         judged_at as written_judged_at,
         coalesce(verdict, '') as word,
-        tidy(coalesce(raw_verdict, verdict)) as raw_verdict,
+        coalesce(raw_verdict, verdict) as raw_verdict,
         tidy(language) as language,
         cpu_time_ms as written_cpu_time,
         memory_kb as written_memory,
-        measure(cpu_time_ms, $cpu_time_unit_ms::double, map {'ms': 1, 's': 1000}) as cpu_time,
+        measure(
+            cpu_time_ms, getvariable('cpu_time_unit_ms')::double, map {'ms': 1, 's': 1000}
+        ) as cpu_time,
         measure(
             memory_kb,
-            $memory_unit_kb::double,
+            getvariable('memory_unit_kb')::double,
             map {'k': 1, 'kb': 1, 'kib': 1, 'm': 1024, 'mb': 1024, 'mib': 1024}
         ) as memory,
-        case when $with_code then nullif(code, '') end as code,
-        case when $with_code then code_key end as code_key
+        nullif(code, '') as code,
+        code_key
     from incoming
 )
 
 select
     -- Without the verdict or the code, so that a rejudged or re-exported row keeps its id.
     case
-        when $derive_ids then 'd' || left(md5(
+        when getvariable('derive_ids') then 'd' || left(md5(
             json_array(learner_id, exercise_id, epoch_us(submitted_at), sequence)::varchar
         ), 23)
         else submission_id
@@ -61,15 +63,14 @@ select
         when fault is not null then fault
         when skip is not null then 'skip: ' || skip
         when learner_id is null then if(
-            trim(concat(submission_id, exercise_id, written_time, written_sequence)) = ''
-            and raw_verdict is null,
+            trim(concat(submission_id, exercise_id, written_time, written_sequence, word)) = '',
             'skip: empty row',
             'no learner'
         )
         when exercise_id is null then 'no exercise'
-        when submission_id is null and not $derive_ids then 'no submission id'
-        when greatest(strlen(submission_id), strlen(learner_id), strlen(exercise_id)) > $id_bytes
-            then 'id too long'
+        when submission_id is null and not getvariable('derive_ids') then 'no submission id'
+        when greatest(strlen(submission_id), strlen(learner_id), strlen(exercise_id))
+            > getvariable('id_bytes') then 'id too long'
         when submitted_at is null and trim(written_time) <> '' then 'unreadable time'
         when submitted_at is null and sequence is null then 'no time or order'
     end as problem

@@ -1,10 +1,6 @@
 -- One row per usable row whose id may occur again. Hashes keep the search small,
 -- and the steps that follow compare the ids themselves.
-create or replace temp table repeated_hashes as
-select hash(submission_id) as id_hash
-from staged
-group by id_hash
-having count(*) > 1;
+create or replace temp table repeated_hashes (id_hash ubigint);
 
 create or replace temp view repeats as
 select rowid as row_id, *

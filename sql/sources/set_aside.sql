@@ -17,8 +17,8 @@ copies as (
             partition by submission_id
             order by
                 verdict = 'pending', coalesce(judged_at, files.latest) desc,
-                code_hash, verdict, raw_verdict, submitted_at, sequence,
-                language, cpu_time_ms, memory_kb, judged_at
+                verdict, submitted_at, sequence, raw_verdict,
+                code_hash, language, cpu_time_ms, memory_kb, judged_at
         ) as place
     from repeats inner join files using (file_id)
     window same_id as (partition by submission_id)
@@ -29,7 +29,7 @@ select
     if(starts_with(problem, 'skip: '), 'skipped', 'quarantined') as fate,
     coalesce(
         replace(problem, 'skip: ', ''),
-        if(raw_verdict is null, 'no verdict', 'unknown verdict')
+        if(tidy(raw_verdict) is null, 'no verdict', 'unknown verdict')
     ) as reason
 from staged
 where problem is not null or verdict is null
