@@ -1,8 +1,9 @@
 """Where one judge's data lives on disk, and the lock that admits one writer."""
 
+import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from filelock import FileLock, Timeout
 
 from pers.errors import PersError
 from pers.files import PARTIAL_PREFIX
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,12 @@ class Workspace:
         """Be the only writer. The system frees the lock when its holder dies."""
         self.root.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.root / "writer.lock")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
         try:
-            lock.acquire(timeout=wait_seconds)
+            if not lock.is_locked:
+                logger.info("Waiting for another run that is writing to this workspace.")
+                lock.acquire(timeout=wait_seconds)
         except Timeout:
             raise PersError(
                 f"Another run is still writing to {self.root} after {wait_seconds:g} s. "

@@ -1,19 +1,86 @@
 """How models are built, trained and judged."""
 
-from pers.settings.section import Section
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Literal
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+from pers.names import Include, ModelName
+from pers.settings.section import Device, Section
+
+Width = Annotated[int, Field(ge=8, le=4096, multiple_of=4)]
 
 
 class ModelSettings(Section):
-    pass
-
-
-class TrainingSettings(Section):
-    pass
+    name: ModelName = ModelName.PERS_PLUS
+    """The model to train."""
+    window: Annotated[int, Field(ge=2, le=1000)] = 50
+    """How many of a learner's latest events the model reads in order."""
+    width: Width = 128
+    """Width of the hidden states (the paper's d_k)."""
+    exercise_width: Width = 128
+    """Width of an exercise's embedding (d_p)."""
+    code_width: Width = 128
+    """Width to which code vectors are projected (d_c)."""
+    layers: Annotated[int, Field(ge=1, le=8)] = 1
+    """Depth of PERS's perceptrons, or of another model's sequence layers."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    """Share of activations dropped in training."""
+    loss: Literal["softmax", "binary"] = "softmax"
+    """`binary` is the paper's equation 1. PERS+ has a loss of its own."""
 
 
 class SplitSettings(Section):
-    pass
+    method: Literal["leave-one-out", "last-fifth", "time"] = "leave-one-out"
+    """Which events are held out."""
+    cutoff: datetime | None = None
+    """For `time`: the end of training, UTC unless it has a zone. Unset, after 80% of events."""
+
+    @field_validator("cutoff", mode="before")
+    @classmethod
+    def _midnight(cls, value: object) -> object:
+        return datetime.combine(value, time()) if type(value) is date else value
+
+    @field_validator("cutoff")
+    @classmethod
+    def _utc(cls, value: datetime | None) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
+
+class TrainingSettings(Section):
+    epochs: PositiveInt = 40
+    """The most passes over the training events."""
+    patience: PositiveInt = 2
+    """Stop after this many epochs without a gain on the validation targets."""
+    batch_events: PositiveInt = 2048
+    """Events in a batch. A small log gets smaller batches, so that an epoch has enough steps."""
+    learning_rate: PositiveFloat = 0.003
+    """AdamW's rate, divided by 4 after each epoch without a gain."""
+    weight_decay: NonNegativeFloat = 0.05
+    """AdamW's weight decay."""
+    seed: NonNegativeInt = 0
+    """Seeds the weights, the batches and dropout."""
+    device: Device = "auto"
+    """`auto`, `cpu`, `cuda` or `cuda:N`."""
+    mixed_precision: bool = True
+    """Train in bfloat16 where the hardware has it."""
+    fresh_every: PositiveInt = 7
+    """Start afresh after this many runs in a row. The others continue from the current version."""
 
 
 class PublishSettings(Section):
-    pass
+    recommendations: PositiveInt = 10
+    """Exercises per learner in the nightly recommendations file."""
+    include: Include = Include.UNSOLVED
+    """Which exercises that file may hold: `unsolved`, `new` or `all`."""
+    keep_versions: Annotated[int, Field(ge=2)] = 14
+    """Newest versions kept per dataset, besides the current one and the one before it."""
+    keep_snapshots: PositiveInt = 3
+    """Newest snapshots kept."""

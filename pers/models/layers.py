@@ -1,0 +1,67 @@
+"""Small parts that several models use."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pers.models.base import Blueprint
+from pers.models.log import ABSENT, Windows
+
+# A version must also answer histories that come without code, so it trains on some.
+_WINDOWS_WITHOUT_CODE = 0.1
+
+
+class CodeProjection(nn.Module):
+    """The frozen encoder's vector of each event's program, projected to `code_width`."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.projection = nn.Linear(blueprint.encoder_width, blueprint.settings.code_width)
+        self.absent = nn.Parameter(torch.zeros(blueprint.settings.code_width))
+
+    def forward(self, windows: Windows) -> Tensor:
+        rows = windows.log.code[windows.events]
+        if self.training:
+            hidden = torch.rand(len(rows), 1, device=rows.device) < _WINDOWS_WITHOUT_CODE
+            rows = rows.masked_fill(hidden, ABSENT)
+        # Each distinct program is read and projected once. ABSENT is added so that it sorts first.
+        distinct, place = F.pad(rows, (1, 0), value=ABSENT).unique(return_inverse=True)
+        vectors = windows.log.code_vectors(distinct[1:]).to(self.absent)
+        vectors = vectors.reshape(-1, self.projection.in_features)
+        # Encoders differ in scale.
+        projected = self.projection(F.layer_norm(vectors, vectors.shape[1:]))
+        table = torch.cat([self.absent[None].to(projected.dtype), projected])
+        return F.embedding(place[:, 1:], table)
+
+
+class Dropout(nn.Module):
+    """Dropout with one mask per window, shared by its positions.
+
+    Drawing a mask per position takes a CPU as long as the layers between the masks.
+    """
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        return values * F.dropout(torch.ones_like(values[:, :1]), self.share)
+
+
+def perceptron(inputs: int, outputs: int, layers: int) -> nn.Sequential:
+    """One layer is a plain affine map, as the paper's equations are printed."""
+    deeper = [part for _ in range(layers - 1) for part in (nn.ReLU(), nn.Linear(outputs, outputs))]
+    return nn.Sequential(nn.Linear(inputs, outputs), *deeper)
+
+
+def previous(values: Tensor) -> Tensor:
+    """Shift (B, L, D) one position later, with zeros before the first."""
+    return F.pad(values[:, :-1], (0, 0, 1, 0))
+
+
+def sinusoids(length: int, width: int) -> Tensor:
+    """Equations 2 and 3."""
+    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)

@@ -1,0 +1,1 @@
+"""From a table of submissions to a fitted, measured model."""
