@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pers.cli import behaviours, data
+from pers.cli import behaviours, data, run, versions
 from pers.cli.terminal import narrating, stderr
 from pers.errors import PersError
 
@@ -14,7 +14,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(run.app)
 app.add_typer(data.app)
+app.add_typer(versions.app)
 app.add_typer(behaviours.app, name="behaviours")
 
 

@@ -1,0 +1,155 @@
+"""`pers recommend`, `pers versions`, `pers rollback` and `pers report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pers.cli.options import (
+    DEFAULT_WORKSPACE,
+    ConfigOption,
+    DatasetOption,
+    JsonOption,
+    SetOption,
+    WorkspaceOption,
+)
+from pers.cli.terminal import print_json
+from pers.names import Dataset, Include
+
+if TYPE_CHECKING:
+    from pers.settings import Settings
+
+app = typer.Typer()
+
+VersionArgument = Annotated[str | None, typer.Argument(help="A name from `pers versions`.")]
+
+
+@app.command()
+def recommend(
+    learners: Annotated[list[str], typer.Argument(help="Learners, by the judge's ids.")],
+    k: Annotated[int, typer.Option("-k", min=1, help="Exercises per learner.")] = 10,
+    include: Annotated[Include, typer.Option(help="Which exercises.")] = Include.UNSOLVED,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print each learner's next exercises, from the current version."""
+    from pers.registry.recommending import Version
+    from pers.reports.tables import render
+
+    _, dataset = _settings(config, overrides, dataset)
+    found = Version.open(workspace, dataset).recommend_for(learners, k, include)
+    if as_json:
+        print_json(found)
+        return
+    columns = {
+        "learner": [row.learner_id for row in found],
+        "rank": [str(row.rank) for row in found],
+        "exercise": [row.exercise_id for row in found],
+        "score": [f"{row.score:.4f}" for row in found],
+        "title": [row.title for row in found],
+        "difficulty": [row.difficulty for row in found],
+        "tags": [", ".join(row.tags or ()) for row in found],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cells)}
+    nothing = f"No exercise is left under `--include {include}`. Try `--include all`."
+    print(render(list(shown), zip(*shown.values(), strict=True)) if found else nothing)
+
+
+@app.command()
+def versions(
+    dataset: Annotated[Dataset | None, typer.Option("--dataset", help="Default: all.")] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the kept versions, newest first, refused candidates included."""
+    from pers.registry.history import History
+    from pers.reports.summary import figure
+    from pers.reports.tables import render
+    from pers.workspace import Workspace
+
+    _settings(config, overrides, dataset)
+    histories = [History.read(Workspace(workspace), d) for d in ([dataset] if dataset else Dataset)]
+    listed = [(entry, history) for history in histories for entry in history.kept]
+    listed.sort(key=lambda pair: pair[0].created_at, reverse=True)
+    if as_json:
+        print_json(
+            [
+                {"dataset": history.dataset, "current": entry == history.current}
+                | entry.model_dump(include={"version", "created_at", "model", "metrics"})
+                | entry.decision.model_dump()
+                for entry, history in listed
+            ]
+        )
+        return
+    rows = [
+        (
+            *(entry.version, history.dataset, entry.model),
+            "current" if entry == history.current else "" if entry.decision.promoted else "refused",
+            *(figure(entry.metrics[name].ndcg) for name in ("all", "new")),
+        )
+        for entry, history in listed
+    ]
+    headers = ("version", "dataset", "model", "state", "NDCG@10", "on new exercises")
+    print(render(headers, rows) if rows else f"{workspace} holds no version. Run `pers run SOURCE`.")
+
+
+@app.command()
+def rollback(
+    version: VersionArgument = None,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the previous version, or any kept one, current."""
+    from pers.registry.rollback import roll_back
+    from pers.workspace import Workspace
+
+    settings, dataset = _settings(config, overrides, dataset)
+    history = roll_back(Workspace(workspace), dataset, version, settings)
+    path = history.current_path
+    if as_json:
+        print_json({"version": path.name, "dataset": history.dataset, "path": path})
+    else:
+        print(f"Version {path.name} is now current for the {history.dataset} dataset.")
+
+
+@app.command()
+def report(
+    version: VersionArgument = None,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the path of a version's HTML report; by default, the current version's."""
+    from pers.registry.history import History
+    from pers.registry.manifest import REPORT
+    from pers.workspace import Workspace
+
+    _, dataset = _settings(config, overrides, dataset)
+    history = History.find(Workspace(workspace), dataset, version)
+    version = version or (history.current or history.kept[-1]).version
+    path = history.folder / version / REPORT
+    if as_json:
+        print_json({"version": version, "report": path})
+    else:
+        print(path)
+
+
+def _settings(
+    config: Path | None, overrides: list[str] | None, dataset: Dataset | None
+) -> "tuple[Settings, Dataset | None]":
+    """The settings, and the dataset if the user named one anywhere."""
+    from pers.settings.loading import load_settings
+
+    settings = load_settings(config, overrides or ())
+    named = settings.dataset if "dataset" in settings.model_fields_set else None
+    return settings, dataset or named

@@ -1,0 +1,1 @@
+"""Versions: training a candidate, the gate, publishing, rollback and recommending."""

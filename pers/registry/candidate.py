@@ -1,0 +1,158 @@
+"""Train a candidate, and measure the very files that would be published."""
+
+import logging
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version as package_version
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import torch
+from torch import Tensor
+
+from pers.code.store import VectorStore
+from pers.devices import pick_device
+from pers.embedding import Embedding
+from pers.errors import PersError
+from pers.files import building, discard
+from pers.models.base import NeuralRecommender
+from pers.models.catalogue import RESERVED_ROWS, Catalogue
+from pers.models.log import ragged_range
+from pers.registry.checkpoint import Checkpoint, save_checkpoint
+from pers.registry.history import History
+from pers.registry.manifest import MANIFEST, Exercise, Manifest, Recipe
+from pers.results import Comparison, Evaluation
+from pers.settings import Settings
+from pers.snapshot import Snapshot
+from pers.training.events import Events
+from pers.training.metrics import Targets, gains, summarise
+from pers.training.problem import Problem
+from pers.training.ranking import target_ranks
+from pers.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+_MOST_NEW_SHARE = 0.3  # with more new events than this, a fresh start costs no more
+_LEAST_LATER_TARGETS = 200
+_MOST_PROSPECTIVE_TARGETS = 5000
+_STARTER_EVENTS = 5
+
+
+class Candidate:
+    """Tonight's model for one snapshot and recipe. Its folder survives an interrupted run."""
+
+    def __init__(
+        self, snapshot: Snapshot, rows: Path, embedding: Embedding, settings: Settings
+    ) -> None:
+        self.snapshot, self.workspace = snapshot, Workspace(snapshot.path.parent.parent)
+        self.recipe = Recipe.of(settings, embedding.encoder)
+        self.path = self.workspace.candidates / self.recipe.fingerprint(snapshot.manifest.id)
+        self.device = pick_device(settings.training.device)
+        history = History.read(self.workspace, settings.dataset)
+        self.current = Checkpoint.load(history.current_path, self.device) if history.served else None
+        events = read_events(rows, settings)
+        self.parent = self.current if self._may_continue(history, events) else None
+        self.exercises = {
+            row["exercise_id"]: row for row in pq.read_table(snapshot.exercises).to_pylist()
+        }
+        self.problem = Problem.of(
+            events,
+            settings.split,
+            catalogue=Catalogue.of(self.exercises),
+            store=VectorStore.open(embedding.store) if embedding.store else None,
+            device=self.device,
+            trained=self.parent.frontier(events)[0] if self.parent else None,
+        )
+
+    def train(self) -> None:
+        continued_from = self.parent.manifest.version if self.parent else None
+        if self.path.exists() and Manifest.read(self.path).continued_from == continued_from:
+            return
+        start = f"continuing from {continued_from}" if continued_from else "from scratch"
+        logger.info(f"Training {self.recipe.model.name} on {self.device}, {start}.")
+        parent = self.parent.model.cpu() if self.parent else None
+        model, fit = self.problem.train(self.recipe.model, self.recipe.training, parent)
+        now = datetime.now(UTC)
+        if self.path.exists():
+            discard(self.path)
+        with building(self.path) as folder:
+            manifest = Manifest(
+                version=f"{now:%Y%m%d-%H%M%S}-{self.path.name[:6]}",
+                created_at=now,
+                snapshot=self.snapshot.manifest.id,
+                simulated=self.snapshot.manifest.simulated,
+                recipe=self.recipe,
+                inputs=self.problem.events.inputs | {"code": self.recipe.encoder is not None},
+                continued_from=continued_from,
+                device=str(self.device),
+                fit=fit,
+                packages={"python": platform.python_version()}
+                | {name: package_version(name) for name in ("pers", "torch", "numpy")},
+                checksums=save_checkpoint(folder, model, self._describe_exercises(), self.problem),
+            )
+            (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+
+    def evaluate(self) -> Evaluation:
+        own = self.problem.test_gains(Checkpoint.load(self.path, self.device).model)
+        comparison = self._compare(own, self.current) if self.current else None
+        return self.problem.evaluate(own).model_copy(update={"against_current": comparison})
+
+    def _may_continue(self, history: History, events: Events) -> bool:
+        if not self.current or not isinstance(self.current.model, NeuralRecommender):
+            return False
+        in_a_row = next((n for n, e in enumerate(history.entries[::-1], 1) if not e.continued), 0)
+        _, seen = self.current.frontier(events)
+        return (
+            self.current.manifest.recipe.digest == self.recipe.digest
+            and in_a_row < self.recipe.training.fresh_every
+            and int((events.offsets[1:] - seen).sum()) <= _MOST_NEW_SHARE * len(events)
+        )
+
+    def _compare(self, own: Tensor, current: Checkpoint) -> Comparison:
+        """Only targets that both know and neither trained on; and tonight's, if there are enough.
+
+        Otherwise a contest's new exercises let any candidate win, and old targets hide a decline.
+        """
+        problem, test = self.problem, self.problem.test
+        model = current.model.to(self.device)
+        log = current.read(problem.events, current.store(self.workspace))
+        trained, seen = current.frontier(problem.events)
+        known = log.exercise.cpu()[test.events] >= RESERVED_ROWS
+        later = known & (test.events >= seen[test.learner])
+        enough = int(later.sum()) >= _LEAST_LATER_TARGETS
+        chosen = later if enough else known & (test.events >= trained[test.learner])
+        theirs = gains(target_ranks(model, log, test.events[chosen]))
+
+        arrived = problem.split.targets_between(seen, problem.split.ends)
+        order = torch.randperm(len(arrived), generator=torch.Generator().manual_seed(0))
+        arrived = arrived[order[:_MOST_PROSPECTIVE_TARGETS]]
+        return Comparison(
+            version=current.manifest.version,
+            later_targets_only=enough,
+            difference=summarise(test[chosen], own[chosen] - theirs),
+            prospective=summarise(
+                Targets.of(problem.log, arrived), gains(target_ranks(model, log, arrived))
+            ),
+        )
+
+    def _describe_exercises(self) -> list[Exercise]:
+        log, split, catalogue = self.problem.log, self.problem.split, self.problem.catalogue
+        lengths = (split.training_ends - split.starts).clamp(max=_STARTER_EVENTS)
+        early = ragged_range(split.starts, lengths)[0].to(log.device)
+        starters = log.exercise[early[log.visits.attempt[early] == 1]]
+        shares = starters.bincount(minlength=catalogue.rows)[RESERVED_ROWS:] / len(lengths)
+        return [
+            Exercise(**self.exercises[exercise_id], starter_share=share)
+            for exercise_id, share in zip(catalogue.ids, shares.tolist(), strict=True)
+        ]
+
+
+def read_events(rows: Path, settings: Settings) -> Events:
+    """The events to train on, which must not be none."""
+    events = Events.read(rows)
+    if not len(events):
+        raise PersError(
+            f"The {settings.dataset} sample is empty, so there is nothing to train on. "
+            f"Change `samples.{settings.dataset}`, or train on another dataset."
+        )
+    return events

@@ -1,0 +1,116 @@
+"""One dataset's versions. A single file, replaced atomically, says which exist and which serves."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from pers.errors import PersError
+from pers.files import discard, require_format, write_text
+from pers.names import Dataset, ModelName
+from pers.results import Decision, Scores, SlicedScores
+from pers.workspace import Workspace
+
+FORMAT = 1
+_INDEX = "index.json"
+
+
+class Entry(BaseModel, frozen=True):
+    """It outlives the version's folder, so that metrics can be plotted over a long time."""
+
+    version: str
+    fingerprint: str
+    created_at: datetime
+    model: ModelName
+    continued: bool
+    decision: Decision
+    metrics: SlicedScores
+    over_counts: Scores
+    # The version that was then current, on the events that had arrived since its snapshot.
+    prospective: Scores | None
+
+
+class _Index(BaseModel, frozen=True):
+    format: int = FORMAT
+    served: tuple[str, ...] = ()  # the last is current; rollback goes to the one before
+    entries: tuple[Entry, ...] = ()  # oldest first
+
+
+@dataclass(frozen=True)
+class History:
+    dataset: Dataset
+    folder: Path
+    served: tuple[str, ...]
+    entries: tuple[Entry, ...]
+
+    @classmethod
+    def read(cls, workspace: Workspace, dataset: Dataset) -> Self:
+        folder = workspace.versions / dataset
+        path = folder / _INDEX
+        index = _Index.model_validate_json(path.read_bytes()) if path.exists() else _Index()
+        require_format(index.format, FORMAT, path)
+        return cls(dataset, folder, index.served, index.entries)
+
+    @classmethod
+    def find(
+        cls, workspace: Workspace, dataset: Dataset | None, version: str | None = None
+    ) -> Self:
+        """The named dataset's history; else the one with that version; else the first with any."""
+        histories = [cls.read(workspace, name) for name in ([dataset] if dataset else Dataset)]
+        for history in histories:
+            if any(version in (None, entry.version) for entry in history.kept):
+                return history
+        of_dataset = f" of the {dataset} dataset" if dataset else ""
+        if version:
+            raise PersError(
+                f"{workspace.root} keeps no version {version}{of_dataset}. See `pers versions`."
+            )
+        raise PersError(
+            f"{workspace.root} holds no version{of_dataset}. Run `pers run SOURCE` or `pers demo`."
+        )
+
+    @property
+    def kept(self) -> list[Entry]:
+        return [entry for entry in self.entries if (self.folder / entry.version).is_dir()]
+
+    @property
+    def current(self) -> Entry | None:
+        return next((entry for entry in self.entries if entry.version in self.served[-1:]), None)
+
+    @property
+    def current_path(self) -> Path:
+        if not self.served:
+            raise PersError(f"No version in {self.folder} has passed the gate. See `pers report`.")
+        return self.folder / self.served[-1]
+
+    def with_fingerprint(self, fingerprint: str) -> Entry | None:
+        return next((entry for entry in self.kept if entry.fingerprint == fingerprint), None)
+
+    def add(self, entry: Entry) -> None:
+        promoted = (entry.version,) if entry.decision.promoted else ()
+        self._write((*self.served, *promoted), (*self.entries, entry))
+
+    def rollback_target(self, version: str | None) -> Path:
+        kept = {entry.version for entry in self.kept}
+        earlier = [name for name in self.served[:-1] if name in kept]
+        if not version and not earlier:
+            raise PersError(
+                "No earlier version was current before this one. Name one from `pers versions`."
+            )
+        return self.folder / (version or earlier[-1])
+
+    def make_current(self, version: str) -> None:
+        end = self.served.index(version) if version in self.served else len(self.served)
+        self._write((*self.served[:end], version), self.entries)
+
+    def prune(self, keep: int) -> None:
+        """Keep the newest `keep`, the current version and the one before it."""
+        wanted = {*self.served[-2:], *(entry.version for entry in self.entries[-keep:])}
+        for path in self.folder.glob("*"):
+            if path.is_dir() and path.name not in wanted:
+                discard(path)
+
+    def _write(self, served: tuple[str, ...], entries: tuple[Entry, ...]) -> None:
+        write_text(self.folder / _INDEX, _Index(served=served, entries=entries).model_dump_json())

@@ -1,0 +1,105 @@
+"""What a version's folder holds, and the manifest that describes it."""
+
+import hashlib
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from pers.code.encoders import EncoderInfo
+from pers.errors import PersError
+from pers.files import require_format
+from pers.names import Dataset
+from pers.results import Fit
+from pers.settings import Settings
+from pers.settings.training import ModelSettings, SplitSettings, TrainingSettings
+from pers.settings.warehouse import SampleSettings
+
+FORMAT = 1
+
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+EXERCISES = "exercises.json"
+LEARNERS = "learners.parquet"
+METRICS = "metrics.json"
+REPORT = "report.html"
+
+
+class Recipe(BaseModel, frozen=True):
+    """The settings that shape a model. The same recipe on the same snapshot adds no version."""
+
+    dataset: Dataset
+    samples: SampleSettings | None
+    encoder: EncoderInfo | None
+    model: ModelSettings
+    split: SplitSettings
+    training: TrainingSettings
+
+    @classmethod
+    def of(cls, settings: Settings, encoder: EncoderInfo | None) -> Self:
+        return cls(
+            dataset=settings.dataset,
+            samples=None if settings.dataset == Dataset.FULL else settings.samples,
+            encoder=encoder,
+            model=settings.model,
+            split=settings.split,
+            training=settings.training,
+        )
+
+    @property
+    def digest(self) -> str:
+        # Where and how often training starts afresh does not change what is trained.
+        text = self.model_dump_json(exclude={"training": {"device", "fresh_every"}})
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def fingerprint(self, snapshot_id: str) -> str:
+        return hashlib.sha256(f"{self.digest} {snapshot_id}".encode()).hexdigest()[:20]
+
+
+class Exercise(BaseModel, frozen=True):
+    exercise_id: str
+    title: str | None = None
+    tags: tuple[str, ...] | None = None
+    difficulty: str | None = None
+    # The share of learners who tried it early: the answer for a learner with no history.
+    starter_share: float = 0
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    version: str
+    created_at: datetime
+    snapshot: str
+    simulated: bool
+    recipe: Recipe
+    inputs: dict[str, bool]  # which optional inputs training had
+    continued_from: str | None
+    device: str
+    fit: Fit
+    packages: dict[str, str]
+    checksums: dict[str, str]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            text = (folder / MANIFEST).read_bytes()
+            require_format(_Format.model_validate_json(text).format, FORMAT, folder)
+            return cls.model_validate_json(text)
+        except (FileNotFoundError, ValueError) as error:
+            raise damaged(folder, MANIFEST) from error
+
+    @property
+    def fingerprint(self) -> str:
+        return self.recipe.fingerprint(self.snapshot)
+
+
+class _Format(BaseModel):
+    format: int
+
+
+def damaged(folder: Path, name: str) -> PersError:
+    return PersError(
+        f"{folder / name} is missing or damaged. "
+        "Restore it from a backup, or make another version current with `pers rollback`."
+    )
