@@ -8,14 +8,11 @@ from pathlib import Path
 from pers.errors import PersError, TransientError
 from pers.pull import downloads, local
 from pers.pull.dump import Cursor, Dump
-from pers.pull.source import Source, label, variables
+from pers.pull.source import DATABASES, SERVERS, Source, label, variables
 from pers.settings.warehouse import PullSettings
 from pers.workspace import Workspace
 
 __all__ = ["Dump", "label", "locate", "pull", "variables"]
-
-SERVERS = ("http", "https", "s3")
-DATABASES = ("postgresql", "postgres", "mysql", "mariadb", "sqlite")
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,14 @@ from urllib.parse import quote, unquote
 
 from pers.errors import PersError
 
+SERVERS = ("http", "https", "s3")
+DATABASES = ("postgresql", "postgres", "mysql", "mariadb", "sqlite")
+
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+]*)://")
-# An `@` in a URL's path is no password; a `/` in a password typed in place still is one.
-_LOGIN = re.compile(r"(?<=://)(?:([^/@:]*):(?!\d+/)(.*)|([^/:]*))@(?=[^@/]*(?:/|$))")
+# A password typed in place may hold `/` or `@`, but so may the path of a file on a server.
+_FILE_LOGIN = re.compile(r"([^/]*|[^/:]*:(?!\d+/)[^@]*)@")
+_DATABASE_LOGIN = re.compile(r"([^/].*)@")
 
 
 def variables(source: str) -> list[str]:
@@ -46,9 +50,8 @@ class Source:
         scheme = _SCHEME.match(filled)
         if not scheme:
             return cls(label=text, scheme="file", location=filled)
-        login = _LOGIN.search(filled)
-        user, password = (login[1] or login[3] or "", login[2] or "") if login else ("", "")
-        location = _LOGIN.sub("", filled, count=1)
+        location, login = _split_login(filled)
+        user, _, password = login.partition(":")
         hidden = [*(known[name] for name in variables(text)), password, location.partition("?")[2]]
         return cls(
             label=label(text),
@@ -69,5 +72,16 @@ class Source:
 
 
 def label(text: str) -> str:
-    bare = _LOGIN.sub("", text, count=1)
-    return bare if bare.startswith(("s3://", "file://")) else bare.partition("?")[0]
+    """A source as it may be shown."""
+    url, _ = _split_login(text)
+    has_query = _SCHEME.match(url) and not url.startswith(("s3://", "file://"))
+    return url.partition("?")[0] if has_query else url
+
+
+def _split_login(url: str) -> tuple[str, str]:
+    scheme = _SCHEME.match(url)
+    if not scheme:
+        return url, ""
+    pattern = _FILE_LOGIN if scheme[1].lower() in SERVERS else _DATABASE_LOGIN
+    login = pattern.match(url, scheme.end())
+    return (scheme[0] + url[login.end() :], login[1]) if login else (url, "")

@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyConnection
 from pydantic import BaseModel
 
-from pers.warehouse.queries import one, run
+from pers.warehouse.queries import one
 
 
 class Overlap(BaseModel, frozen=True):

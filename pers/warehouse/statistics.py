@@ -85,7 +85,9 @@ class Activity(BaseModel, frozen=True):
 
 
 PAPER = tuple(
-    DatasetStatistics(**dict(zip(DatasetStatistics.model_fields, row, strict=False)), source="paper")
+    DatasetStatistics(
+        **dict(zip(DatasetStatistics.model_fields, row, strict=False)), source="paper"
+    )
     for row in (
         ("BePKT", 907, 75_993, 553, 0.8485, 0.3203, 3.18),
         ("CodeNet", 154_179, 13_916_868, 4_049, 0.9777, 0.5361, 2.05),

@@ -54,6 +54,7 @@ def validate(database: Path) -> list[Check]:
             outcome = batch.validate(
                 gx.ExpectationSuite(**suite),
                 expectation_parameters={"verdicts": [verdict.value for verdict in Verdict]},
+                result_format="COMPLETE",
             )
         finally:
             source.get_execution_engine().close()

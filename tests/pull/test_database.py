@@ -1,0 +1,168 @@
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow.parquet as pq
+import pytest
+import sqlalchemy as sa
+
+from pers.errors import PersError, TransientError
+from pers.pull import cursors, pull
+from pers.settings.warehouse import PullSettings
+from tests.warehouse.support import ingest, query, settings
+
+PASSWORD = "s3cr3t/p@ss"
+# Database servers refuse to run as root.
+USER = "nobody" if os.geteuid() == 0 else None
+QUERY = "pull.query=select * from runs where user_id not like 'bot:x%'; "
+
+
+@contextmanager
+def server(setup, serve, url):
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        Path(folder, "password").write_text(PASSWORD)
+        options = {"cwd": folder, "user": USER, "stdout": subprocess.DEVNULL}
+        subprocess.run([part.format(folder) for part in setup], check=True, **options)
+        with subprocess.Popen([part.format(folder) for part in serve], **options) as process:
+            try:
+                engine = sa.create_engine(url, poolclass=sa.NullPool)
+                while not answers(engine):
+                    assert process.poll() is None
+                    time.sleep(0.1)
+                yield engine
+            finally:
+                process.terminate()
+
+
+def answers(engine):
+    try:
+        engine.connect().close()
+    except sa.exc.OperationalError:
+        return False
+    return True
+
+
+@contextmanager
+def postgres(port, _):
+    pytest.importorskip("psycopg")
+    binaries = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    if not binaries:
+        pytest.skip("PostgreSQL is not installed")
+    setup = f"{binaries}/initdb -N -E UTF8 -D data -U judge -A scram-sha-256 --pwfile password"
+    serve = f"{binaries}/postgres -F -D data -h 127.0.0.1 -p {port} -k {{}}"
+    url = sa.URL.create("postgresql+psycopg", "judge", PASSWORD, "127.0.0.1", port, "postgres")
+    with server(setup.split(), serve.split(), url) as engine:
+        yield engine, f"postgresql://judge:${{PASSWORD}}@127.0.0.1:{port}/postgres", "timestamptz"
+
+
+@contextmanager
+def mariadb(port, _):
+    pytest.importorskip("pymysql")
+    binary = shutil.which("mariadbd", path="/usr/sbin") or pytest.skip("MariaDB is not installed")
+    serve = (
+        f"{binary} --no-defaults --datadir={{}} --socket={{}}/socket --skip-grant-tables "
+        f"--bind-address=127.0.0.1 --port={port} --innodb-log-file-size=4M"
+    )
+    url = f"mysql+pymysql://judge@127.0.0.1:{port}/judge"
+    with server(["mkdir", "judge"], serve.split(), url) as engine:
+        yield engine, f"mysql://judge:${{PASSWORD}}@127.0.0.1:{port}/judge", "datetime"
+
+
+@contextmanager
+def sqlite(_, folder):
+    source = f"sqlite:///{folder}/judge.db"
+    yield sa.create_engine(source), source, "text"
+
+
+def execute(engine, *statements):
+    with engine.begin() as connection:
+        for statement in statements:
+            connection.execute(sa.text(statement))
+
+
+@pytest.mark.parametrize("database", [sqlite, postgres, mariadb])
+def test_nights_on_a_live_database(database, workspace, free_port, tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSWORD", PASSWORD)
+    nightly = (QUERY, "pull.cursor=submitted_at", "pull.retries=0")
+
+    def pulled_ids(*overrides):
+        (dump,) = pull(workspace, source, settings(*nightly, *overrides).pull)
+        return sorted(pq.read_table(dump.path)["id"].to_pylist())
+
+    with database(free_port, tmp_path) as (engine, source, time_type):
+        execute(
+            engine,
+            "create table runs (id int, user_id text, problem_id int, "
+            f"submitted_at {time_type}, verdict text, info json)",
+            "insert into runs values (1, '007', 1, '2020-03-01 10:00:00', 'WA', null), "
+            "(2, '7', 1, '2020-03-20 10:00:00', 'pending', '{\"a\": [1]}')",
+        )
+        # A pull whose load never commits moves no cursor.
+        assert pulled_ids() == pulled_ids() == ["1", "2"]
+        assert ingest(workspace, source, *nightly).changes.inserted == 2
+
+        execute(
+            engine,
+            "update runs set verdict = 'AC' where id = 2",
+            "insert into runs values (3, '7', 2, '2020-03-21 10:00:00', 'WA', null)",
+        )
+        assert pulled_ids() == ["2", "3"]
+        night = ingest(workspace, source, *nightly)
+        assert (night.changes.inserted, night.changes.rejudged) == (1, 1)
+        assert ingest(workspace, source, *nightly).status == "unchanged"
+        assert query(workspace, "select learner_id, verdict from submissions order by 1, 2") == [
+            ("007", "wrong_answer"),
+            ("7", "accepted"),
+            ("7", "wrong_answer"),
+        ]
+        assert "s3cr3t" not in str(query(workspace, "select source, record from loads"))
+
+        by_id = ("pull.cursor=id", "pull.look_back_ids=0")
+        ingest(workspace, source, *nightly, *by_id)
+        assert pulled_ids(*by_id) == ["3"]
+
+        for mistake in ("pull.cursor=Typo", "pull.cursor=verdict", "pull.query=delete from runs"):
+            with pytest.raises(PersError) as refusal:
+                pulled_ids(mistake)
+            assert not isinstance(refusal.value, TransientError)
+
+        if database is postgres:
+            execute(engine, "create sequence counter")
+            with pytest.raises(PersError, match="read-only"):
+                pulled_ids("pull.query=select *, nextval('counter') from runs")
+            monkeypatch.setenv("PASSWORD", "wr0ng")
+            with pytest.raises(PersError, match="authentication failed") as refusal:
+                pulled_ids()
+            assert not isinstance(refusal.value, TransientError)
+    if database is not sqlite:
+        with pytest.raises(TransientError):
+            pulled_ids()
+
+
+def test_a_missing_sqlite_file_is_not_created(workspace, tmp_path):
+    with pytest.raises(PersError, match="does not exist"):
+        pull(workspace, f"sqlite:///{tmp_path}/gone.db", PullSettings(query="select 1"))
+    assert not (tmp_path / "gone.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("highest", "start"),
+    [
+        (50_000, 40_000),
+        (1_600_000_000, 1_600_000_000 - 7 * 86_400),
+        (1_600_000_000_000, 1_600_000_000_000 - 7 * 86_400_000),
+        ("2020-03-08T10:00:00Z", "2020-03-01"),
+    ],
+)
+def test_the_look_back_follows_the_cursors_unit(highest, start):
+    assert cursors.start(cursors.position(highest, "c"), PullSettings()) == start
+
+
+def test_a_row_from_the_future_hides_nothing():
+    assert cursors.start(cursors.position("2999-01-01", "c"), PullSettings()) < "2999"
+    assert cursors.start(cursors.position(9 * 10**9, "c"), PullSettings()) < time.time()

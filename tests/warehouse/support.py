@@ -1,0 +1,48 @@
+"""Small judges for tests."""
+
+import csv
+
+import duckdb
+
+from pers.pull import pull
+from pers.settings.loading import load_settings
+from pers.warehouse import load
+
+COLUMNS = ("submission_id", "user_id", "problem_id", "submitted_at", "verdict")
+MARCH_2020 = 1_583_020_800
+DAY = 86_400
+
+
+def settings(*overrides):
+    return load_settings(overrides=["pull.settle_seconds=0", *overrides])
+
+
+def write_csv(path, rows, columns=COLUMNS):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *rows])
+    return path
+
+
+def day_of_rows(day, count, verdicts=("AC", "WA")):
+    return [
+        (
+            day * 100_000 + row,
+            f"u{row % 37}",
+            f"p{row % 11}",
+            MARCH_2020 + day * DAY + row * DAY // count,
+            verdicts[row % len(verdicts)],
+        )
+        for row in range(count)
+    ]
+
+
+def ingest(workspace, source, *overrides):
+    chosen = settings(*overrides)
+    with workspace.writing(0):
+        (dump,) = pull(workspace, str(source), chosen.pull)
+        return load(workspace, dump, chosen)
+
+
+def query(workspace, text):
+    with duckdb.connect(workspace.warehouse, read_only=True) as db:
+        return db.execute(text).fetchall()
