@@ -39,7 +39,8 @@ def sample(
         select = partial(_in_window, *time_window(settings.time, snapshot.manifest.latest_at))
     folder = snapshot.samples / f"{dataset}-{digest_of(select.args)[:12]}"
     if not folder.exists():
-        import dask
+        from dask.base import compute
+        from dask.delayed import delayed
 
         with (
             progress(f"Cutting the {dataset} sample"),
@@ -47,8 +48,8 @@ def sample(
             building(folder) as target,
         ):
             parts = sorted(snapshot.submissions.glob("*.parquet"))
-            cuts = [dask.delayed(_cut)(part, target / part.name, select) for part in parts]
-            dask.compute(*cuts, scheduler=executor, num_workers=MAX_THREADS)
+            cuts = [delayed(_cut)(part, target / part.name, select) for part in parts]
+            compute(*cuts, scheduler=executor, num_workers=MAX_THREADS)  # type: ignore[no-untyped-call]
     return folder
 
 

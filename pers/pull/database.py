@@ -57,7 +57,7 @@ def extract(
         if settings.cursor:
             # Qualified, because SQLite reads an unknown quoted name as a string.
             column = sa.table("pulled", sa.column(settings.cursor)).c[settings.cursor]
-            named = sa.literal_column(str(column.compile(connection)))
+            named = sa.literal_column(str(column.compile(connection)), sa.types.NullType())
             if stored is not None:
                 start = sa.literal(cursors.start(stored, settings), sa.types.NullType())
                 rows = rows.where((named >= start) | named.is_(None))

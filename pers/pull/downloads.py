@@ -40,8 +40,9 @@ def describe(
             digest=index.digests.get(stamp) or _digest(path, stamp),
             stamp=stamp,
             cursor=cursor,
+            is_last=number == len(stamps),
         )
-        for path, stamp in stamps.items()
+        for number, (path, stamp) in enumerate(stamps.items(), 1)
     ]
     index = _Index(digests={dump.stamp: dump.digest for dump in dumps})
     write_text(index_file, index.model_dump_json())

@@ -24,6 +24,8 @@ class Dump(BaseModel, frozen=True):
     stamp: str
     """Of sizes and times on disk: cheap to take again, to see that nothing moved."""
     cursor: Cursor | None = None
+    is_last: bool = True
+    """Whether the source has no further dump in this pull."""
 
 
 def digest_of(value: object) -> str:

@@ -97,7 +97,7 @@ def _walk(top: str) -> Iterator[tuple[str, os.stat_result]]:
         summarised = [name for name in folders if _PROGRAM_FOLDER.search(f"{folder}/{name}")]
         folders[:] = [name for name in folders if name not in summarised and name[0] != "."]
         for name in (*files, *summarised):
-            if name[0] != ".":
+            if _is_data(name):
                 with suppress(FileNotFoundError):
                     yield f"{folder}/{name}", Path(folder, name).stat()
 
@@ -111,13 +111,13 @@ def _open_for_writing(paths: list[Path]) -> Path | None:
         with suppress(psutil.Error):
             for file in process.open_files():
                 path = Path(file.path)
-                if getattr(file, "mode", "r") == "r" or path.name[0] == ".":
+                if getattr(file, "mode", "r") == "r":
                     continue
-                if path in wanted or (not wanted.isdisjoint(path.parents) and _is_data(path)):
+                if path in wanted or (not wanted.isdisjoint(path.parents) and _is_data(path.name)):
                     return path
     return None
 
 
-def _is_data(path: Path) -> bool:
-    """A log kept open inside a dump's folder, perhaps this very run's, holds nothing up."""
-    return path.suffix not in (".log", ".out", ".lock")
+def _is_data(name: str) -> bool:
+    """A log inside a dump's folder, perhaps this very run's, is no part of the dump."""
+    return not name.startswith(".") and not name.endswith((".log", ".out", ".lock"))

@@ -52,9 +52,10 @@ def _copy(server: AbstractFileSystem, address: str, name: str, folder: Path) -> 
         return path
     with building(path.parent) as partial, progress(f"Downloading {name}", info["size"]) as advance:
         server.get_file(address, str(partial / name), callback=_Progress(advance))
-        cut_short = version and info["size"] not in (None, (partial / name).stat().st_size)
-        if cut_short or _version(server.info(address)) != version:
-            raise TransientError(f"{name} changed on the server, or arrived incomplete.")
+        if version and info["size"]:
+            sizes = {info["size"], (partial / name).stat().st_size, server.info(address)["size"]}
+            if len(sizes) > 1:
+                raise TransientError(f"{name} is still being written, or arrived incomplete.")
     return path
 
 

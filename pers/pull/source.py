@@ -68,7 +68,8 @@ class Source:
         forms = {form for it in self.secrets for form in (it, unquote(it), quote(it, safe=""))}
         for form in sorted(forms, key=len, reverse=True):
             text = text.replace(form, "***")
-        return text.strip().partition("\n")[0] or type(message).__name__
+        # A redirect may have added a signed query.
+        return re.sub(r"\?\S+=\S+", "", text).strip().partition("\n")[0] or type(message).__name__
 
 
 def label(text: str) -> str:

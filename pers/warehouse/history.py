@@ -88,7 +88,7 @@ def _future_times(db: DuckDBPyConnection, settings: CheckSettings) -> Check:
     return Check(
         name="No surge of future times",
         passed=rows < MIN_SURGE_ROWS or rows <= (usual + settings.max_surge) * new["rows"],
-        detail=f"{rows:,} of {new['rows']:,} new rows are in the future, against {usual:.1%} before."
+        detail=f"{rows:,} of {new['rows']:,} new rows are future, against {usual:.1%} before."
         + (" Check the judge's clock and the unit of its times." if rows else ""),
         rows=rows,
     )

@@ -42,9 +42,9 @@ def load(workspace: Workspace, dump: Dump, settings: Settings) -> Load:
             result = result.model_copy(update={"load_id": earlier.load_id})
         elif result.staged.rows_read:
             result = _check_and_commit(workspace, result, database, settings)
-        elif last_news is None:
+        elif last_news is None and dump.is_last:
             raise PersError(f"{dump.name} holds no submissions. Check the export or the query.")
-    if last_news and not result.changes.inserted:
+    if last_news and dump.is_last and not result.changes.inserted:
         result = _warn_if_stale(result, last_news, settings.checks.stale_after_days)
     return _announce(result)
 

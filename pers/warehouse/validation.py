@@ -43,7 +43,7 @@ def validate(database: Path) -> list[Check]:
     context.variables.progress_bars = {"globally": False}  # type: ignore[assignment]
     with connect(database, read_only=True) as db:
         prepare(db, database.with_name("spill"))
-        source = context.data_sources.add_sql(
+        source = context.data_sources.add_sql(  # type: ignore[call-arg]
             "staging",
             connection_string="duckdb+pers://",
             kwargs={"creator": lambda: duckdb_engine.ConnectionWrapper(db.cursor())},

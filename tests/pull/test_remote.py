@@ -23,7 +23,10 @@ class Handler(BaseHTTPRequestHandler):
         self.server.gets += 1
         fault = self.server.faults.pop(0) if self.server.faults else None
         self._answer(503 if fault == "busy" else self.server.status)
-        self.wfile.write(self.server.body[:3] if fault == "cut" else self.server.body)
+        body = self.server.body
+        if fault == "growing":
+            self.server.body += b" and more"
+        self.wfile.write(body[:3] if fault == "cut" else body)
 
     def _answer(self, status):
         self.send_response(status)
@@ -67,7 +70,7 @@ def test_a_server_without_versions_is_always_asked(workspace, server):
     assert (server.gets, again.digest) == (2, first.digest)
 
 
-@pytest.mark.parametrize("fault", ["busy", "cut"])
+@pytest.mark.parametrize("fault", ["busy", "cut", "growing"])
 def test_a_transient_failure_is_retried_and_leaves_no_partial_file(workspace, server, fault):
     server.faults = [fault] * 4
     with pytest.raises(TransientError):

@@ -1,3 +1,4 @@
+import resource
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -177,21 +178,36 @@ def test_a_failure_before_the_commit_undoes_the_whole_load(workspace, dump, monk
     assert take_snapshot(workspace).programs == list(workspace.programs.iterdir())
 
 
-def test_a_killed_load_is_finished_by_the_next(workspace, dump):
+@pytest.mark.parametrize("limit_kb", [1, 300, 900])
+def test_a_write_that_the_disk_refuses_needs_no_repair(workspace, dump, limit_kb):
+    write_csv(dump, day_of_rows(1, 20_000))
+    unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit_kb * 1024, unlimited[1]))
+    try:
+        with pytest.raises(PersError, match="If the disk is full"):
+            ingest(workspace, dump)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
+    ingest(workspace, dump)
+    assert take_snapshot(workspace).manifest.rows == 20_000
+
+
+@pytest.mark.parametrize(("moment", "rows"), [("ledger.record", 200), ("stopped.forget", 400)])
+def test_a_killed_load_is_finished_by_the_next(workspace, dump, moment, rows):
     ingest(workspace, dump)
     take_snapshot(workspace)
     write_csv(dump, day_of_rows(2, 200))
-    die_before_commit = (
+    die = (
         "import os, sys, types, pathlib; from tests.warehouse.support import ingest\n"
-        "from pers.warehouse import ledger; from pers.workspace import Workspace\n"
+        "from pers.warehouse import ledger, stopped; from pers.workspace import Workspace\n"
         "sys.modules['pers.warehouse.validation'] = types.SimpleNamespace(validate=lambda _: [])\n"
-        "ledger.record = lambda *_: os.kill(os.getpid(), 9)\n"
+        f"{moment} = lambda *_: os.kill(os.getpid(), 9)\n"
         "ingest(Workspace(pathlib.Path(sys.argv[1])), sys.argv[2])"
     )
-    command = [sys.executable, "-c", die_before_commit, workspace.root, dump]
+    command = [sys.executable, "-c", die, workspace.root, dump]
     assert subprocess.run(command).returncode == -9
-    assert count(workspace) == 200
-    assert ingest(workspace, dump).changes.inserted == 200
+    assert count(workspace) == rows
+    assert ingest(workspace, dump).changes.inserted == 400 - rows
     assert take_snapshot(workspace).manifest.rows == 400
     assert not workspace.staging.exists()
 
