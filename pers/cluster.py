@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import dask
 from distributed import Client, KilledWorker
+from distributed.comm.addressing import get_address_host_port
 
 from pers.errors import PersError, TransientError
 
@@ -17,6 +18,7 @@ def connected(address: str) -> Iterator[Client]:
     """Yield a client once the cluster has a worker. It does not become Dask's default."""
     remedy = "Check the cluster, or unset `dask_scheduler` to work in this process."
     try:
+        get_address_host_port(address)  # a Client that fails on this hangs when it is collected
         client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
     except ValueError as error:
         raise PersError(f"{address} is not a Dask scheduler's address. {remedy}") from error

@@ -47,7 +47,7 @@ def open_encoder(name: str, settings: EmbeddingSettings, revision: str | None = 
         return SyntaxEncoder()
     from pers.code.transformer_encoder import TransformerEncoder  # takes seconds to import
 
-    with loading(name):
+    with _loading(name):
         return TransformerEncoder(name, found, settings)
 
 
@@ -55,11 +55,9 @@ def find_revision(name: str, hub_revision: str | None = None) -> str:
     """What identifies the encoder's vectors: a commit, or a digest of a folder's files."""
     if name == SYNTAX:
         return SyntaxEncoder().revision
-    with loading(name):
+    with _loading(name):
         if is_on_hub(name):
-            from huggingface_hub import hf_hub_download
-
-            return Path(hf_hub_download(name, "config.json", revision=hub_revision)).parent.name
+            return _hub_commit(name, hub_revision)
         if not Path(name, "config.json").is_file():
             raise FileNotFoundError("there is no such folder with a config.json")
         files = sorted(path for path in Path(name).iterdir() if path.suffix in MODEL_FILE_SUFFIXES)
@@ -71,8 +69,20 @@ def is_on_hub(name: str) -> bool:
     return name != SYNTAX and not Path(name).is_absolute() and not Path(name).is_dir()
 
 
+def _hub_commit(name: str, revision: str | None) -> str:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise FileNotFoundError(
+            f"it is not a folder, and its revision `{revision or 'main'}` "
+            "cannot be downloaded from Hugging Face"
+        ) from error
+
+
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def _loading(name: str) -> Iterator[None]:
     """Keep the hub's client quiet, and turn the many ways a model fails into one message."""
     from huggingface_hub.utils import logging as hub_logging
 

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
-from transformers.utils import cached_file
 from transformers.utils import logging as library_logging
+from transformers.utils.hub import cached_file
 
 from pers.code.store import Vectors
 from pers.code.syntax_encoder import MAX_CHARACTERS

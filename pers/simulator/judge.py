@@ -130,4 +130,5 @@ def _times(people: Learners, attempt: Integers, random: Generator) -> Integers:
     pauses[attempt > 0] = 0
     pauses *= np.repeat((leaves - joins) / np.add.reduceat(pauses, first_row), lengths)
     elapsed = (10 + thinking + pauses).astype(np.int64).cumsum()
-    return elapsed + np.repeat(joins.astype(np.int64) - elapsed[first_row], lengths)
+    times: Integers = elapsed + np.repeat(joins.astype(np.int64) - elapsed[first_row], lengths)
+    return times

@@ -44,3 +44,5 @@ def test_a_cluster_that_cannot_work_gives_one_message(judge, monkeypatch):
             judge.submit(1).embed(address)
     with pytest.raises(TransientError, match="No Dask scheduler answers"):
         judge.embed(address)
+    with pytest.raises(PersError, match="not a Dask scheduler's address"):
+        judge.embed(address.replace("tcp", "tpc"))
