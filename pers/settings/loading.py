@@ -1,5 +1,6 @@
 """Settings from a TOML file and `section.key=value` overrides."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -59,16 +60,21 @@ def _apply(values: dict[str, Any], override: str) -> None:
         values = values.setdefault(section, {})
         if not isinstance(values, dict):
             raise PersError(f"`--set {override}`: {section} is a value, not a section.")
-    kind = _annotation(path)
-    if text.startswith(("[", "{", '"', "'")):
-        values[name] = _parse(f"value = {text}", f"`--set {override}`")["value"]
-    elif get_origin(kind) in (tuple, list):
-        values[name] = [item.strip() for item in text.split(",") if item.strip()]
-    elif not text and type(None) in get_args(kind):
-        values[name] = None
-    else:
-        # It stays text, which pydantic converts by the setting's type: `007` can remain a name.
-        values[name] = text
+    values[name] = _value(text, _annotation(path), f"`--set {override}`")
+
+
+def _value(text: str, kind: Any, source: str) -> object:
+    """Scalars stay text, which pydantic converts by the setting's type: `007` can be a name."""
+    is_list = get_origin(kind) in (tuple, list)
+    is_quoted = re.fullmatch(r"""(["'])((?!\1).)*\1""", text)
+    if is_quoted:
+        return _value(text[1:-1], kind, source)
+    if text.startswith("{") or (is_list and re.match(r"""\[\s*["'\[{]""", text)):
+        return _parse(f"value = {text}", source)["value"]
+    if is_list:
+        items = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+        return [item.strip() for item in items.split(",") if item.strip()]
+    return None if not text and type(None) in get_args(kind) else text
 
 
 def _split(key: str) -> list[str]:

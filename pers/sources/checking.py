@@ -16,6 +16,7 @@ from pers.sources.opening import decoding
 from pers.sources.recognition import Reading
 from pers.sources.table import Table, create_view, exactly
 
+NOT_THE_DUMPS_FAULT = (duckdb.OutOfMemoryException, duckdb.InterruptException)
 PROGRAM_COLUMNS = {"code", "code_key", "code_hash", "language", "cpu_time_ms", "memory_kb"}
 
 
@@ -95,7 +96,7 @@ def repaired(
         cells = ", ".join(f"count({shape.text(index)})" for index in range(len(shape.columns)))
         try:
             db.execute(f"select {cells} from {shape.scan('?', ())}", [exactly(table.path)])
-        except duckdb.OutOfMemoryException:
+        except NOT_THE_DUMPS_FAULT:
             raise
         except duckdb.Error:
             if not isinstance(shape, DelimitedShape) or shape.repaired:
@@ -135,7 +136,9 @@ def _date_order(db: duckdb.DuckDBPyConnection) -> str | None:
     if example is None:
         return None
     readings = db.execute(sql("sources/date_orders"), [list(get_args(DateOrder))]).fetchall()
-    orders = {dates: order for order, dates in readings}  # orders that agree count as one
+    if not readings:
+        return None
+    orders = {dates: order for order, fits, dates in readings if fits}  # those that agree are one
     if len(orders) == 1:
         return str(*orders.values())
     if "dmy" in orders.values() and "." in example.split()[0]:

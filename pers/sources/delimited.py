@@ -27,6 +27,8 @@ SURE_HEADER = 4  # known column names on one line
 class DelimitedShape:
     columns: tuple[str, ...]
     delimiter: str
+    padded: bool = False
+    """Whether a space follows every delimiter."""
     repaired: bool = False
     """A repaired file has one more column, which says what was wrong with the row."""
 
@@ -57,16 +59,21 @@ def open_delimited(file: DumpFile, known: frozenset[str], scratch: Path) -> Tabl
                 best, title_lines, shape = merit, number, candidate
             if best[0] >= SURE_HEADER and best[1] > 1:
                 break
-    if not title_lines:
-        return Table(file.name, file.path, shape)
+    path = _without_title(file.path, title_lines, scratch) if title_lines else file.path
+    table = Table(file.name, path, shape)
+    # DuckDB would take the padding, and the quotes after it, for part of the value.
+    return repair(table, shape, scratch) if shape.padded and best[0] >= SURE_HEADER else table
+
+
+def _without_title(path: Path, title_lines: int, scratch: Path) -> Path:
     untitled = scratch_file(scratch)
     with (
-        file.path.open(encoding="utf-8-sig", newline="") as text,
+        path.open(encoding="utf-8-sig", newline="") as text,
         untitled.open("w", encoding="utf-8", newline="") as output,
     ):
         list(islice(text, title_lines))
         shutil.copyfileobj(text, output)
-    return Table(file.name, untitled, shape)
+    return untitled
 
 
 @lru_cache(maxsize=64)
@@ -74,10 +81,11 @@ def _as_header(line: str, known: frozenset[str]) -> tuple[tuple[int, int], Delim
     readings = []
     for delimiter in DELIMITERS:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        named = len(known & set(map(name_key, cells)))
+        named = len(known.intersection(map(name_key, cells)))
         # Between lines that name as many columns, the first that is a table row at all wins.
         merit = (named, min(2, sum(map(bool, cells))))
-        readings.append((merit, DelimitedShape(tuple(cells), delimiter)))
+        padded = line.count(f"{delimiter} ") >= len(cells) - 1 > 0
+        readings.append((merit, DelimitedShape(tuple(cells), delimiter, padded)))
     return max(readings, key=lambda reading: reading[0])
 
 
@@ -86,7 +94,7 @@ def repair(table: Table, shape: DelimitedShape, scratch: Path) -> Table:
     path, width = scratch_file(scratch), len(shape.columns)
     with path.open("w", encoding="utf-8", newline="") as output:
         writer = csv.writer(output, delimiter=shape.delimiter)
-        for cells in _records(table, shape.delimiter):
+        for cells in _records(table, shape):
             if cells is None:
                 writer.writerow([""] * width + ["misplaced quote"])
             elif len(cells) <= 1 and not "".join(cells).strip():
@@ -96,18 +104,18 @@ def repair(table: Table, shape: DelimitedShape, scratch: Path) -> Table:
             elif any(shape.columns[len(cells) :]) and any(cells):
                 writer.writerow([""] * width + ["fewer fields than the header"])
             else:
-                writer.writerow([*cells, *[""] * width][:width] + [""])
+                writer.writerow(cells[:width] + [""] * (1 + max(0, width - len(cells))))
     return replace(table, path=path, shape=replace(shape, repaired=True))
 
 
-def _records(table: Table, delimiter: str) -> Iterator[list[str] | None]:
+def _records(table: Table, shape: DelimitedShape) -> Iterator[list[str] | None]:
     """Each record's cells, or None for a line with a misplaced quote."""
     csv.field_size_limit(limits.RECORD_BYTES)
     with table.path.open(encoding="utf-8-sig", newline="") as text:
-        padded = f"{delimiter} " in text.readline(HEADER_CHARACTERS)
-        text.seek(0)
         lines = iter(lambda: text.readline(limits.RECORD_BYTES + 1), "")
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+        reader = csv.reader(
+            lines, delimiter=shape.delimiter, skipinitialspace=shape.padded, strict=True
+        )
         while True:
             start = reader.line_num + 1
             try:

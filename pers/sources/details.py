@@ -35,7 +35,7 @@ def stage_exercises(db: DuckDBPyConnection, reading: Reading) -> None:
     queries = ["select exercise_id, title, tags, difficulty from problem_list"]
     if judge.exercises:
         queries.append(judge.exercises)
-    if judge.rows or EXERCISE_FIELDS & set(reading.sources_of_fields()):
+    if EXERCISE_FIELDS & set(reading.sources_of_fields()):
         queries.append("select distinct exercise_id, title, tags, difficulty from incoming")
     described = " union all by name ".join(f"({query})" for query in queries)
     db.execute(f"create or replace temp view described as {described}")

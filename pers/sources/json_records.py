@@ -48,16 +48,21 @@ def open_json(db: duckdb.DuckDBPyConnection, file: DumpFile, scratch: Path) -> T
             f"It says: {opening.decode(errors='replace')}"
         )
     is_array = opening.startswith(b"[")
-    is_lines = not reply and len(head) > 1 and head[0][:1] + head[0][-1:] == b"{}"
+    is_record = head[0].startswith(b"{") and head[0].endswith(b"}") and not reply
+    is_lines = is_record and len(head) > 1 and len(head[0]) < limits.RECORD_BYTES
     try:
         path = file.path if is_lines else _as_lines(db, file.path, scratch, is_array=is_array)
-        keys = db.execute(
-            f"select distinct unnest(json_keys(json)) as key from {_lines('?')} order by key",
-            [exactly(path)],
+        layouts = db.execute(
+            f"select distinct json_keys(json) from {_lines('?')}", [exactly(path)]
         ).fetchall()
     except duckdb.InvalidInputException as error:
         raise PersError(_explain(file, str(error))) from None
-    return Table(file.name, path, JsonShape(tuple(key for (key,) in keys if "\0" not in key)))
+    if (None,) in layouts:  # a line that did not parse: raise if the encoding is the cause
+        with path.open(encoding="utf-8") as text:
+            while text.read(limits.MIB):
+                pass
+    keys = {key for (layout,) in layouts for key in layout or () if "\0" not in key}
+    return Table(file.name, path, JsonShape(tuple(sorted(keys))))
 
 
 def _lines(paths: str) -> str:

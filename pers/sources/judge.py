@@ -50,6 +50,8 @@ class Judge:
     """What its CSV exports write, unquoted, for no value."""
     rows: str | None = None
     """A query to take the fields from, where a submission is more than one row of `dump`."""
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """For people: where the fields that `rows` works out come from."""
     companions: Mapping[str, Layout] = field(default_factory=dict)
     programs: str | None = None
     """A query of code_key and code, where code lies outside the submissions' table."""

@@ -11,9 +11,9 @@ from pers.errors import PersError
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """A name without case, spaces or punctuation. A leading underscore stays: `_id` is not `id`."""
+    """A name without case, spaces or punctuation. `_id` is not `id`, and `#` stays `#`."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
-    return "_" * folded.startswith("_") + re.sub(r"[\W_]", "", folded)
+    return "_" * folded.startswith("_") + re.sub(r"[\W_]", "", folded) or folded
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ ALIASES = {
         "time",
     ],
     "time_of_day": ["time"],
-    "sequence": ["sequence", "order seq order_id"],
+    "sequence": ["sequence", "order seq"],
     "judged_at": ["judged_at judge_time"],
     "verdict": ["verdict", "result outcome judgement judge_result", "status", "raw_verdict"],
     "passed": ["correct is_correct accepted is_accepted solved is_solved", "passed success"],
@@ -93,6 +93,8 @@ def ordinary_table(columns: Mapping[Role, str]) -> Judge:
         layout=layout,
         fields={role: role for role in FIELDS if role in layout.names}
         | {
+            "learner_id": "id_of(learner_id)",
+            "exercise_id": "id_of(exercise_id)",
             "submitted_at": "with_time_of_day(submitted_at, time_of_day)",
             "verdict": """coalesce(
                 verdict,

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,16 +12,17 @@ from pers.settings.reading import ReadSettings
 from pers.sources import ordinary
 from pers.sources.judge import Judge
 from pers.sources.judges import known_judges
-from pers.sources.layout import Layout, name_key
+from pers.sources.layout import Layout
+from pers.sources.misfits import refuse_absent_columns, refuse_lookalikes, some, why_unrecognised
 from pers.sources.opening import open_tables
 from pers.sources.table import Table, by_shape
 from pers.sources.unpacking import Contents
 
 log = logging.getLogger(__name__)
 
-# Such files lie beside the data in many dumps, and are tables only if they prove to be.
-MAY_BE_PROSE = re.compile(r"(^|/)([^./]+|[^/]*\.txt)$", re.IGNORECASE)
-LOOKALIKE_SHARE = 0.7
+DOCUMENTATION = re.compile(
+    r"(^|/)((readme|licen[cs]e)[^/]*|_SUCCESS|DatasetMetadata\.csv)$|\.(md|pdf|html)$", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Reading:
             used = [columns[word] for word in words if word in columns]
             if used and field not in ("code_key", "skip"):
                 sources[field] = ", ".join(dict.fromkeys(used))
-        return sources
+        return sources | dict(self.judge.origins)
 
 
 def recognise(
@@ -71,7 +71,8 @@ def recognise(
             claims[owner.name] += group
     claimants = [judge for judge in judges if claims[judge.name]]
     if not claimants:
-        raise PersError(_why_unrecognised(path, contents, filled, judges))
+        refuse_absent_columns(filled, settings)
+        raise PersError(why_unrecognised(path, contents, filled, judges))
 
     judge = claimants[0]
     claimed = set(claims[judge.name])
@@ -82,7 +83,7 @@ def recognise(
     }
     used = {table for group in companions.values() for table in group}
     unused = [table for table in others if table not in used]
-    _refuse_lookalikes(unused, claims[judge.name][0], judge)
+    refuse_lookalikes(unused, claims[judge.name][0], judge)
     for rival in claimants[1:]:
         if strays := [table for table in claims[rival.name] if table not in used]:
             raise PersError(
@@ -90,8 +91,9 @@ def recognise(
                 f"{strays[0].name} is {rival.name}. Give them as separate sources, or choose "
                 "one with `--set read.format=NAME`."
             )
-    if names := [table.name for table in unused if not MAY_BE_PROSE.search(table.name)]:
-        log.info("Not read, as they hold no submissions: %s", _some(names))
+    unread = [*(table.name for table in unused), *contents.passed_over]
+    if names := [name for name in unread if not DOCUMENTATION.search(name)]:
+        log.info("Not read, as they are not tables of submissions: %s", some(names))
     return Reading(judge, claims[judge.name], companions)
 
 
@@ -124,58 +126,9 @@ def _open_all(
         try:
             tables += open_tables(db, file, known, encoding, scratch)
         except PersError as error:
-            if len(contents.files) == 1:
+            is_documentation = DOCUMENTATION.search(file.name)
+            if len(contents.files) == 1 or (file.path.stat().st_size and not is_documentation):
                 raise
-            is_empty = not file.path.stat().st_size
-            if not (is_empty or re.search(r"(?i)(^|/)(readme|licen[cs]e)[^/]*$", file.name)):
-                raise
-            if not MAY_BE_PROSE.search(file.name):
+            if not is_documentation:
                 log.warning("%s", error)
     return tables
-
-
-def _refuse_lookalikes(unused: Sequence[Table], example: Table, judge: Judge) -> None:
-    """A file with most of the submissions' columns is a broken export, not something else."""
-    expected = set(map(name_key, example.shape.columns))
-    for table in unused:
-        shared = expected & set(map(name_key, table.shape.columns))
-        if len(shared) >= LOOKALIKE_SHARE * len(expected):
-            raise PersError(_why_unfit(table, judge))
-
-
-def _why_unrecognised(
-    path: Path, contents: Contents, tables: Sequence[Table], judges: Sequence[Judge]
-) -> str:
-    def distance(pair: tuple[Table, Judge]) -> tuple[bool, int, bool]:
-        table, judge = pair
-        missing = len(judge.layout.missing(table.shape.columns))
-        found = len(judge.layout.required.split()) - missing
-        is_ordinary = judge.name == ordinary.NAME
-        return not is_ordinary and (missing > 1 or found < 4), missing - found, not is_ordinary
-
-    pairs = [(group[0], judge) for group in by_shape(tables).values() for judge in judges]
-    nearest = min(pairs, key=distance, default=None)
-    if contents.layout_of and not (nearest and distance(nearest)[1] < -1):
-        judge = contents.layout_of
-        return f"{path} is laid out as a {judge.name} dump but lacks {judge.needs}. Add it."
-    if nearest:
-        return _why_unfit(*nearest)
-    return f"{path} holds no table. pers reads CSV, JSON, JSON Lines, Parquet and Excel files."
-
-
-def _why_unfit(table: Table, judge: Judge) -> str:
-    missing = list(dict.fromkeys(judge.layout.missing(table.shape.columns)))
-    lacks = ", and no ".join(choice.replace("|", " or ") + " column" for choice in missing)
-    has = _some([repr(column[:40]) for column in table.shape.columns], 20)
-    if judge.name == ordinary.NAME:
-        remedy = f"Name the right one with `--set read.columns.{missing[0].split('|')[0]}=COLUMN`."
-        return f"{table.name} has no {lacks}. Its columns are {has}. {remedy}"
-    return (
-        f"{table.name} has no {lacks}, which the {judge.name} format needs. Its columns are "
-        f"{has}. Restore the name, or describe the table with `read.columns`."
-    )
-
-
-def _some(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -15,7 +15,7 @@ def sheets(file: DumpFile, scratch: Path) -> Iterator[DumpFile]:
 
     try:
         with file.path.open("rb") as stream:
-            workbook = CalamineWorkbook.from_filelike(stream)
+            workbook = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
         for name in workbook.sheet_names:
             rows = workbook.get_sheet_by_name(name).to_python()
             if not rows:

@@ -12,7 +12,13 @@ from pers.database import sql
 from pers.errors import PersError
 from pers.progress import progress
 from pers.settings.reading import ReadSettings
-from pers.sources.checking import check_rows, derives_ids, repaired, set_variables
+from pers.sources.checking import (
+    NOT_THE_DUMPS_FAULT,
+    check_rows,
+    derives_ids,
+    repaired,
+    set_variables,
+)
 from pers.sources.details import stage_exercises, stage_programs
 from pers.sources.recognition import Reading, recognise
 from pers.sources.unpacking import Contents, unpack
@@ -23,8 +29,8 @@ REMEDIES = {
     "unknown verdict": "Say what each verdict means, as in `--set read.verdicts.4=accepted`; "
     "numeric codes are never guessed.",
     "no verdict": "Name the column of verdicts with `read.columns.verdict`.",
-    "unreadable time": "Describe the times with `read.time_format`, name another column with "
-    "`read.columns.submitted_at`, or a column of order numbers with `read.columns.sequence`.",
+    "unreadable time": "Describe the times with `read.time_format` (`seconds`, `excel` or a "
+    "pattern), or name another column, or none, with `read.columns.submitted_at`.",
     "no submission id": "Have ids derived with `--set read.columns.submission_id=`.",
     "same id for another learner or exercise": "If the ids are only row numbers, have them "
     "derived with `--set read.columns.submission_id=`.",
@@ -91,6 +97,8 @@ def stage_any(
         try:
             staged = attempt(reading, in_order=in_order)
             return staged if in_order or not staged.quarantined else attempt(reading, in_order=True)
+        except NOT_THE_DUMPS_FAULT:
+            raise
         except duckdb.Error:
             mended = repaired(session, reading, settings.encoding, folder)
             if mended == reading:
@@ -104,9 +112,18 @@ def _session(
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A connection and a folder whose time zone, macros, views and files end with the block."""
     scratch.mkdir(parents=True, exist_ok=True)
-    with db.cursor() as session, tempfile.TemporaryDirectory(dir=scratch) as folder:
+    with (
+        db.cursor() as session,
+        _keeping_order(session, True),
+        tempfile.TemporaryDirectory(dir=scratch) as folder,
+    ):
         session.execute("set enable_progress_bar = false")
-        session.execute("set session timezone = ?", [settings.time_zone])
+        try:
+            session.execute("set session timezone = ?", [settings.time_zone])
+            session.execute("select try_strptime('', ?::varchar)", [settings.time_format])
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            raise PersError(f"Correct `read.time_zone` or `read.time_format`. {cause}") from None
         session.execute(sql("sources/value_macros") + sql("sources/time_macros"))
         yield session, Path(folder)
 

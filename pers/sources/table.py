@@ -85,6 +85,8 @@ def create_view(
         )
         names += [table.name for table in group]
     nothing = ", ".join(f"null::varchar as {identifier(name)}" for name in layout.names)
-    query = " union all ".join(selects) or f"select {nothing} where false"
+    query = " union all ".join(selects) or (
+        f"select 0 as file_id, null::varchar as fault, {nothing} where false"
+    )
     db.execute(f"create or replace temp view {view} as {query}")
     return names

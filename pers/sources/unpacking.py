@@ -44,6 +44,8 @@ class DumpFile:
 @dataclass
 class Contents:
     files: list[DumpFile] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    """Files whose names are not those of tables."""
     code_files: Path | None = None
     layout_of: Judge | None = None
     """The judge whose folders the dump has."""
@@ -134,7 +136,7 @@ class _Unpacker:
                 archive.members.clear()  # type: ignore[attr-defined]  # or all stay in memory
                 self._spend(member.size)
                 if member.isfile():
-                    self._add_member(member.name, lambda: archive.extractfile(member))  # noqa: B023
+                    self._add_member(member.name, lambda: archive.extractfile(member))
             # tarfile takes a cut or a bad header for the end. The true end is a run of zeros,
             # and reading it also makes the decompressor verify its checksum.
             ending = archive.fileobj.read(limits.RECORD_BYTES)
@@ -187,7 +189,11 @@ class _Unpacker:
         if base == SIMULATED_MARK:
             self.contents.simulated = True
             return False
-        return not _owner(folder)[0] and not HIDDEN.search(name) and bool(TABLE_NAME.search(base))
+        if _owner(folder)[0] or HIDDEN.search(name):
+            return False
+        if not (is_table := bool(TABLE_NAME.search(base))):
+            self.contents.passed_over.append(name)
+        return is_table
 
     def _spend(self, size: int) -> None:
         self._allowance -= size

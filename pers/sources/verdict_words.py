@@ -38,7 +38,8 @@ def translate(words: Iterable[str], judge: Judge, settings: ReadSettings) -> dic
     meanings |= _by_key({verdict: verdict.value for verdict in Verdict})
     meanings |= _by_key(USUAL_WORDS) | _by_key(judge.verdicts)
     meanings |= {_key(word): verdict for word, verdict in settings.verdicts.items()}
-    return {word: verdict for word in words if (verdict := meanings.get(_key(word)))}
+    found = {word: settings.verdicts.get(word) or meanings.get(_key(word)) for word in words}
+    return {word: verdict for word, verdict in found.items() if verdict}
 
 
 def _by_key(table: VerdictTable) -> dict[str, Verdict]:
@@ -48,5 +49,4 @@ def _by_key(table: VerdictTable) -> dict[str, Verdict]:
 def _key(word: str) -> str:
     if number := re.fullmatch(r"\s*(-?\d+)(?:[.,]0*|([.,]\d+))?\s*", word):
         return number[1] + (number[2] or "")
-    # Symbols such as a tick have no letters to keep.
-    return name_key(re.sub(r"(?i) on (pre)?test \d+$", "", word)) or word.strip()
+    return name_key(re.sub(r"(?i) on (pre)?test \d+$", "", word))

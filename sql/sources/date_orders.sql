@@ -1,5 +1,5 @@
--- One row per date order under which all the dump's short dates make sense,
--- with a digest of the dates that it gives.
+-- One row per date order, if any of the dump's short dates can be read at all:
+-- whether it reads all of those, and a digest of the dates that it gives.
 with dates as (
     select distinct time_parts(unread_time).day as written
     from staged
@@ -11,9 +11,8 @@ readings as (
     from dates cross join unnest($1) as orders (date_order)
 )
 
-select date_order, bit_xor(hash(written, day)) as digest
+select date_order, count(day) = count(*) as fits, bit_xor(hash(written, day)) as digest
 from readings
 where written in (select written from readings where day is not null)
 group by date_order
-having count(day) = count(*)
 order by date_order desc

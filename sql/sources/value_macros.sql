@@ -18,6 +18,9 @@ end;
 
 create temp macro json_field(text, path) as try(text ->> path);
 
+-- JSON may nest a whole user where an id belongs.
+create temp macro id_of(text) as if(starts_with(text, '{"'), json_field(text, '$.id'), text);
+
 -- MongoDB writes a value plainly, or wrapped as in {"$numberInt": "7"}.
 create temp macro mongo_value(text) as
     if(starts_with(text, '{'), regexp_extract(text, ':\s*"?([^"{}]+)"?\s*}', 1), text);

@@ -23,6 +23,17 @@ JUDGE = Judge(
     name="clics",
     layout=Layout("type data", "id op"),
     rows=sql("sources/clics"),
+    origins={
+        "submission_id": "contest.id, submissions.id",
+        "learner_id": "contest.id, submissions.team_id",
+        "exercise_id": "contest.id, submissions.problem_id",
+        "submitted_at": "submissions.time",
+        "judged_at": "judgements.end_time",
+        "verdict": "judgements.judgement_type_id",
+        "language": "languages.name",
+        "cpu_time_ms": "judgements.max_run_time",
+        "title": "problems.name",
+    },
     fields={
         "submission_id": "contest || id",
         "learner_id": "contest || team_id",

@@ -18,6 +18,7 @@ JUDGE = Judge(
         },
     ),
     rows=sql("sources/progsnap2"),
+    origins={"verdict": "Correct or Score, and the attempt's Compile events"},
     fields={
         "submission_id": "EventID",
         "learner_id": "SubjectID",
