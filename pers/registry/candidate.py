@@ -18,6 +18,7 @@ from pers.files import building, discard
 from pers.models.base import NeuralRecommender
 from pers.models.catalogue import RESERVED_ROWS, Catalogue
 from pers.models.log import ragged_range
+from pers.names import Dataset
 from pers.registry.checkpoint import Checkpoint, save_checkpoint
 from pers.registry.history import History
 from pers.registry.manifest import MANIFEST, Exercise, Manifest, Recipe
@@ -151,8 +152,12 @@ def read_events(rows: Path, settings: Settings) -> Events:
     """The events to train on, which must not be none."""
     events = Events.read(rows)
     if not len(events):
-        raise PersError(
-            f"The {settings.dataset} sample is empty, so there is nothing to train on. "
-            f"Change `samples.{settings.dataset}`, or train on another dataset."
-        )
+        raise empty_sample(settings.dataset)
     return events
+
+
+def empty_sample(dataset: Dataset) -> PersError:
+    return PersError(
+        f"The {dataset} sample is empty, so there is nothing to train on. "
+        f"Change `samples.{dataset}`, or train on another dataset."
+    )

@@ -20,6 +20,8 @@ class Settings(Section):
     """Address of a Dask scheduler for sampling and embedding. Unset, they run in this process."""
     lock_wait_seconds: NonNegativeFloat = 3600
     """How long a run waits for another that is writing to the same workspace."""
+    gpu_wait_seconds: NonNegativeFloat = 3600
+    """How long a deployed run waits for a worker of the GPU pool to start its training."""
 
     pull: PullSettings = PullSettings()
     read: ReadSettings = ReadSettings()
