@@ -45,10 +45,11 @@ def open_encoder(name: str, settings: EmbeddingSettings, revision: str | None = 
         )
     if name == SYNTAX:
         return SyntaxEncoder()
-    from pers.code.transformer_encoder import TransformerEncoder  # takes seconds to import
+    from pers.code.transformer_encoder import TransformerEncoder, quietly  # slow to import
 
-    with _loading(name):
-        return TransformerEncoder(name, found, settings)
+    with _loading(name), quietly():
+        folder = _download(name, found) if is_on_hub(name) else Path(name)
+        return TransformerEncoder(name, found, folder, settings)
 
 
 def find_revision(name: str, hub_revision: str | None = None) -> str:
@@ -79,6 +80,21 @@ def _hub_commit(name: str, revision: str | None) -> str:
             f"it is not a folder, and its revision `{revision or 'main'}` "
             "cannot be downloaded from Hugging Face"
         ) from error
+
+
+def _download(name: str, commit: str) -> Path:
+    """The model's folder in the hub's cache. Loaded by name, it would need the hub every time."""
+    from huggingface_hub import snapshot_download
+
+    def fetch(*patterns: str) -> Path:
+        return Path(
+            snapshot_download(
+                name, revision=commit, allow_patterns=[*patterns], ignore_patterns="*/*"
+            )
+        )
+
+    folder = fetch("*.json", "*.txt", "*.model", "model*.safetensors")
+    return folder if any(folder.glob("model*.safetensors")) else fetch("pytorch_model*.bin")
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ import torch
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as library_logging
-from transformers.utils.hub import cached_file
 
 from pers.code.store import Vectors
 from pers.code.syntax_encoder import MAX_CHARACTERS
@@ -23,9 +21,6 @@ from pers.errors import PersError
 from pers.settings.embedding import EmbeddingSettings
 
 logger = logging.getLogger(__name__)
-
-# Otherwise loading CodeBERT asks a public service to convert its weights.
-os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 # A CPU is fastest when a batch's activations fit its cache, and a GPU when it is kept full.
 BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
@@ -36,18 +31,17 @@ USUAL_TOKEN_LIMIT = 512
 
 
 class TransformerEncoder:
-    def __init__(self, name: str, revision: str, settings: EmbeddingSettings) -> None:
+    def __init__(self, name: str, revision: str, folder: Path, settings: EmbeddingSettings) -> None:
         self.name, self.revision = name, revision
         self.device = pick_device(settings.device)
         self.batch_tokens = settings.batch_tokens or BATCH_TOKENS[self.device.type]
         in_bfloat16 = settings.bfloat16 and has_fast_bfloat16(self.device)
-        with _quietly():
-            tokenizer = _load_tokenizer(name, revision)
-            self.model = _load_model(name, revision, in_bfloat16).to(self.device)
-            self.max_tokens = _token_limit(name, revision, tokenizer, self.model)
-            if in_bfloat16 and self.device.type == "cpu" and self.max_tokens <= USUAL_TOKEN_LIMIT:
-                # On short inputs, plain products beat the CPU's fused attention kernel.
-                self.model.set_attn_implementation("eager")
+        tokenizer = _load_tokenizer(folder)
+        self.model = _load_model(folder, in_bfloat16).to(self.device)
+        self.max_tokens = _token_limit(folder, tokenizer, self.model)
+        if in_bfloat16 and self.device.type == "cpu" and self.max_tokens <= USUAL_TOKEN_LIMIT:
+            # On short inputs, plain products beat the CPU's fused attention kernel.
+            self.model.set_attn_implementation("eager")
         self._padding_id = tokenizer.pad_token_id or 0
         self._tokenizer = tokenizer.backend_tokenizer
         self._tokenizer.no_padding()
@@ -116,18 +110,17 @@ class TransformerEncoder:
         logger.warning("Out of memory: embedding goes on at %d tokens a batch.", self.batch_tokens)
 
 
-def _load_tokenizer(name: str, revision: str) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+def _load_tokenizer(folder: Path) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     # Without its files, transformers makes up a tokenizer that knows no word.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise FileNotFoundError("its tokenizer files are missing")
     return tokenizer
 
 
-def _load_model(name: str, revision: str, in_bfloat16: bool) -> Any:
+def _load_model(folder: Path, in_bfloat16: bool) -> Any:
     model, report = AutoModel.from_pretrained(
-        name,
-        revision=revision,
+        folder,
         trust_remote_code=False,
         dtype=torch.bfloat16 if in_bfloat16 else torch.float32,
         output_loading_info=True,
@@ -138,7 +131,7 @@ def _load_model(name: str, revision: str, in_bfloat16: bool) -> Any:
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
-def _token_limit(name: str, revision: str, tokenizer: Any, model: Any) -> int:
+def _token_limit(folder: Path, tokenizer: Any, model: Any) -> int:
     """The least of the limits that the model's files state."""
     positions = getattr(model.config, "max_position_embeddings", USUAL_TOKEN_LIMIT)
     # RoBERTa and its kin number their positions from after the padding index.
@@ -146,19 +139,14 @@ def _token_limit(name: str, revision: str, tokenizer: Any, model: Any) -> int:
     limits = [tokenizer.model_max_length, positions]
     if padding_index is not None:
         limits.append(positions - padding_index - 1)
-    trained_at = cached_file(
-        name,
-        "sentence_bert_config.json",
-        revision=revision,
-        _raise_exceptions_for_missing_entries=False,
-    )
-    if trained_at:
-        limits.append(json.loads(Path(trained_at).read_bytes()).get("max_seq_length"))
+    if (trained_at := folder / "sentence_bert_config.json").exists():
+        limits.append(json.loads(trained_at.read_bytes()).get("max_seq_length"))
     return int(min(filter(None, limits)))
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
+    """Hide the progress bars and notes of transformers, and the bars of its downloads."""
     verbosity, bars = library_logging.get_verbosity(), library_logging.is_progress_bar_enabled()
     library_logging.set_verbosity(logging.ERROR)
     library_logging.disable_progress_bar()

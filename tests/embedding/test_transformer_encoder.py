@@ -93,6 +93,13 @@ def test_an_encoder_decoder_model_lends_its_encoder(model_folder):
     np.testing.assert_allclose(encode(encoder)[:1], expected, atol=2e-3)
 
 
+def test_weights_in_codeberts_older_format_give_the_same_vectors(model_folder):
+    expected = encode(open_on_cpu(model_folder))
+    torch.save(load_file(model_folder / "model.safetensors"), model_folder / "pytorch_model.bin")
+    (model_folder / "model.safetensors").unlink()
+    np.testing.assert_array_equal(encode(open_on_cpu(model_folder)), expected)
+
+
 @pytest.mark.parametrize("pattern", ["config.json", "tokenizer*", "model.safetensors"])
 def test_an_incomplete_folder_is_refused(model_folder, pattern):
     for path in model_folder.glob(pattern):
