@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pers.cli import behaviours, data, run, versions
+from pers.cli import behaviours, data, deploy, research, run, versions
 from pers.cli.terminal import narrating, stderr
 from pers.errors import PersError
 
@@ -17,6 +17,8 @@ app = typer.Typer(
 app.add_typer(run.app)
 app.add_typer(data.app)
 app.add_typer(versions.app)
+app.add_typer(research.app)
+app.add_typer(deploy.app)
 app.add_typer(behaviours.app, name="behaviours")
 
 
