@@ -8,6 +8,7 @@ from pers.registry.gate import decide
 from pers.registry.history import Entry, History
 from pers.registry.manifest import METRICS, REPORT, Manifest
 from pers.registry.record import Outcome, Record, Trained
+from pers.reports.exercises import most_attempted
 from pers.results import Evaluation
 from pers.settings import Settings
 from pers.snapshot import Snapshot
@@ -41,6 +42,7 @@ def publish(
         embedding=trained.embedding.model_copy(update={"store": None}),
         statistics=statistics,
         activity=activity,
+        most_attempted=most_attempted(snapshot),
         loads=recent_loads(snapshot),
         step_seconds=trained.step_seconds,
     )

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pers.embedding import Embedding
 from pers.names import Dataset
 from pers.registry.manifest import METRICS
+from pers.reports.exercises import ExerciseCount
 from pers.results import Decision, Evaluation, Fit
 from pers.warehouse import Load
 from pers.warehouse.statistics import Activity, DatasetStatistics
@@ -31,6 +32,7 @@ class Record(Evaluation, frozen=True):
     embedding: Embedding
     statistics: list[DatasetStatistics]
     activity: Activity
+    most_attempted: list[ExerciseCount] = []
     loads: list[Load]
     step_seconds: dict[str, float]
 
