@@ -1,6 +1,11 @@
 """`pers run` and `pers demo`."""
 
 import os
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,10 +21,14 @@ from pers.cli.options import (
     WorkspaceOption,
 )
 from pers.cli.terminal import print_json
+from pers.errors import PersError
 from pers.names import ModelName
+from pers.progress import progress
 
 if TYPE_CHECKING:
+    from pers.registry.record import Outcome
     from pers.settings import Settings
+    from pers.workspace import Workspace
 
 app = typer.Typer()
 
@@ -35,12 +44,14 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Load dumps, train a model and publish it. Needs no server."""
-    from pers.settings.loading import load_settings
-
     named = {"dataset": dataset, "model.name": model}
     overrides = [*(overrides or ()), *(f"{key}={value}" for key, value in named.items() if value)]
-    settings = load_settings(config, overrides)
-    _run(workspace, settings.model_copy(update={"sources": tuple(sources or settings.sources)}), as_json)
+    settings = settings_with_sources(sources, config, overrides)
+    _require_local_sources(settings)
+    space = claim_workspace(workspace, settings)
+    with prefect_server() as ready:
+        outcome = _retrain(space, settings, ready)
+    _show(outcome, as_json)
 
 
 @app.command()
@@ -51,32 +62,109 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole pipeline on a seeded, simulated judge."""
+    from pers.demo import holds_other_data, prepare
     from pers.settings.loading import load_settings
-    from pers.simulator import simulate
+    from pers.workspace import Workspace
 
     settings = load_settings(config, overrides or ())
-    dump = workspace / "simulated-judge.tar.gz"
-    if not dump.exists():
-        workspace.mkdir(parents=True, exist_ok=True)
-        simulate(dump)
-    _run(workspace, settings.model_copy(update={"sources": (str(dump.resolve()),)}), as_json)
+    if workspace == DEFAULT_WORKSPACE and holds_other_data(Workspace(workspace)):
+        workspace = Path(f"{workspace}-demo")
+    space = Workspace(workspace)
+    with prefect_server() as ready:
+        sources = (str(prepare(space, settings.lock_wait_seconds)),)
+        outcome = _retrain(space, settings.model_copy(update={"sources": sources}), ready)
+    _show(outcome, as_json)
+    if not as_json:
+        _suggest_commands(workspace, outcome)
 
 
-def _run(workspace: Path, settings: "Settings", as_json: bool) -> None:
-    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
-    from pers.flows.retrain import retrain
+@contextmanager
+def prefect_server() -> Iterator[Callable[[], None]]:
+    """Start a temporary server, unless the user names one to record the run.
+
+    Enter this before Prefect is imported. Import the flow while the server starts, and then call
+    the function that is yielded, which waits for it.
+    """
+    from pers.flows.processes import temporary_server, wait_until_ready
+
+    def ready() -> None:
+        from pers.flows.connection import connect
+
+        if server:
+            wait_until_ready(server)
+        connect(otherwise="unset it to run without a server")
+
+    with nullcontext() if os.getenv("PREFECT_API_URL") else temporary_server() as server:
+        yield ready
+
+
+def settings_with_sources(
+    sources: list[str] | None, config: Path | None, overrides: list[str] | None
+) -> "Settings":
+    from pers.settings.loading import load_settings
+
+    settings = load_settings(config, overrides or ())
+    if not (sources or settings.sources):
+        raise PersError("Name a source to load, or set `sources` in the settings.")
+    return settings.model_copy(update={"sources": tuple(sources or settings.sources)})
+
+
+def claim_workspace(path: Path, settings: "Settings") -> "Workspace":
+    """A workspace for real data. The demo makes way in the default one, and in no other."""
+    from pers.demo import move_aside, require_no_mixing
+    from pers.workspace import Workspace
+
+    workspace = Workspace(path)
+    try:
+        require_no_mixing(workspace, settings.sources)
+    except PersError:
+        if path != DEFAULT_WORKSPACE:
+            raise
+        move_aside(workspace, settings.lock_wait_seconds)
+    return workspace
+
+
+def _require_local_sources(settings: "Settings") -> None:
+    """Catch a mistyped path before a server is started or a workspace made."""
+    from pers.pull import local, variables
+    from pers.pull.source import Source
+
+    for text in settings.sources:
+        may_be_in_blocks = os.getenv("PREFECT_API_URL") and variables(text)
+        if not may_be_in_blocks and (source := Source.parse(text, {})).scheme == "file":
+            local.find(source)
+
+
+def _retrain(workspace: "Workspace", settings: "Settings", ready: Callable[[], None]) -> "Outcome":
+    with progress("Starting"):
+        from pers.flows.retrain import retrain
+        from pers.flows.sources import conceal
+
+        ready()
+    others = settings.model_copy(update={"sources": ()})
+    return retrain(workspace.root, conceal(settings.sources), settings=others)
+
+
+def _show(outcome: "Outcome", as_json: bool) -> None:
+    from pers.flows.retrain import verdict
     from pers.reports.summary import metrics_table
     from pers.warehouse import statistics
 
-    outcome = retrain(workspace, settings)
     if as_json:
         print_json(outcome)
         return
-    state = "promoted" if outcome.promoted else "refused"
     print(statistics.table(outcome.statistics), metrics_table(outcome), sep="\n\n", end="\n\n")
-    if outcome.unchanged:
-        print(f"Nothing has changed since version {outcome.version}; {outcome.current} is current.")
-    else:
-        print(f"Version {outcome.version} was {state}. {outcome.decision.reason}")
-    print(f"Report: {outcome.report}")
+    print(verdict(outcome), f"Report: {outcome.report}", sep="\n")
+
+
+def _suggest_commands(workspace: Path, outcome: "Outcome") -> None:
+    import pyarrow.parquet as pq
+
+    assert outcome.recommendations
+    learner = pq.read_table(outcome.recommendations)["learner_id"][0].as_py()
+    # After `make demo` the command is not on the PATH.
+    program = "pers" if shutil.which("pers") else sys.argv[0]
+    where = [] if workspace == DEFAULT_WORKSPACE else ["--workspace", str(workspace)]
+    print("\nThis judge is simulated. Try:")
+    for command in (["recommend", learner], ["versions"], ["report"]):
+        print(f"  {shlex.join([program, *command, *where])}")

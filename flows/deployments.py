@@ -1,0 +1,128 @@
+"""The deployments, their work pools, and the automation that ends a dead worker's runs.
+
+`deploy/prefect.yaml` says the same for `prefect deploy`; a test holds the two together.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from prefect import Flow, get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events.schemas.automations import AutomationCore
+from prefect.exceptions import ObjectAlreadyExists
+from prefect.types.entrypoint import EntrypointType
+from prefect.workers.process import ProcessWorker
+from pydantic import ValidationError
+
+from pers.errors import PersError
+from pers.flows import behaviours
+from pers.flows.parameters import as_parameter
+from pers.flows.retrain import retrain
+from pers.flows.sources import absolute, conceal, share_with_workers
+from pers.flows.statistics import statistics
+from pers.flows.train import train
+from pers.settings import Settings
+from pers.workspace import Workspace
+
+CPU_POOL, GPU_POOL = POOLS = ("pers-cpu", "pers-gpu")
+TAG = "pers"
+HEARTBEAT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Deployment:
+    flow: Flow[..., Any]
+    name: str
+    pool: str
+    # What happens to a second run while one is under way. None lets it run.
+    second_run: ConcurrencyLimitStrategy | None = None
+
+
+NIGHTLY = Deployment(retrain, "nightly", CPU_POOL, ConcurrencyLimitStrategy.CANCEL_NEW)
+DEPLOYMENTS = (
+    NIGHTLY,
+    Deployment(train, "gpu", GPU_POOL, ConcurrencyLimitStrategy.ENQUEUE),
+    Deployment(statistics, "on-demand", CPU_POOL),
+    Deployment(behaviours.evaluate_behaviours, "on-demand", CPU_POOL),
+    Deployment(behaviours.train_behaviours, "on-demand", CPU_POOL),
+    Deployment(behaviours.predict_behaviours, "on-demand", CPU_POOL),
+)
+
+# Only pers's runs: others on the same server may send their heartbeats less often.
+CRASH_SILENT_RUNS = {
+    "name": "pers: crash runs whose worker died",
+    "trigger": {
+        "type": "event",
+        "posture": "Proactive",
+        "match": {"prefect.resource.id": "prefect.flow-run.*"},
+        "match_related": {"prefect.resource.id": f"prefect.tag.{TAG}"},
+        "for_each": ["prefect.resource.id"],
+        "after": ["prefect.flow-run.heartbeat"],
+        "expect": ["prefect.flow-run.*"],
+        "threshold": 1,
+        "within": 3 * HEARTBEAT_SECONDS,
+    },
+    "actions": [
+        {
+            "type": "change-flow-run-state",
+            "state": "CRASHED",
+            "message": "The run's heartbeats stopped: its worker died or lost the server.",
+        }
+    ],
+}
+
+
+def schedule(cron: str, timezone: str) -> CronSchedule:
+    try:
+        return CronSchedule(cron=cron, timezone=timezone)
+    except ValidationError:
+        raise PersError(
+            f"`{cron}` in `{timezone}` is not a schedule. "
+            "Write one as in --cron '0 3 * * *' --timezone Europe/Lisbon."
+        ) from None
+
+
+def prepare_server() -> None:
+    """Create the pools, unless they exist, and the automation. Safe to repeat."""
+    template = ProcessWorker.get_default_base_job_template()
+    automation = AutomationCore.model_validate(CRASH_SILENT_RUNS)
+    with get_client(sync_client=True) as client:
+        for pool in POOLS:
+            with suppress(ObjectAlreadyExists):
+                client.create_work_pool(
+                    WorkPoolCreate(name=pool, type="process", base_job_template=template)
+                )
+        if existing := client.read_automations_by_name(automation.name):
+            client.update_automation(existing[0].id, automation)
+        else:
+            client.create_automation(automation)
+
+
+def deploy(workspace: Workspace, settings: Settings, nights: CronSchedule) -> list[str]:
+    """Create or update every deployment, and return their names."""
+    sources = conceal(map(absolute, settings.sources))
+    share_with_workers(sources)
+    common = {"workspace": str(workspace.root), "settings": as_parameter(settings)}
+    names = []
+    for each in DEPLOYMENTS:
+        limit = each.second_run and ConcurrencyLimitConfig(
+            limit=1, collision_strategy=each.second_run
+        )
+        deployment = RunnerDeployment.from_flow(
+            each.flow,
+            name=each.name,
+            work_pool_name=each.pool,
+            parameters=common | ({"sources": sources} if each is NIGHTLY else {}),
+            schedules=[nights] if each is NIGHTLY else [],
+            concurrency_limit=limit,
+            tags=[TAG],
+            job_variables={"env": {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS)}},
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        deployment.apply()
+        names.append(deployment.full_name)
+    return names

@@ -1,0 +1,61 @@
+"""What a flow's parameters mean together."""
+
+from pathlib import Path
+
+from prefect import get_client
+from prefect.runtime import deployment, flow_run
+
+from pers.errors import PersError
+from pers.flows.sources import absolute, conceal
+from pers.names import Dataset, ModelName
+from pers.settings import Settings
+from pers.workspace import Workspace
+
+DEFAULT_SETTINGS = Settings()
+
+
+def is_deployed() -> bool:
+    """Whether a worker started this run."""
+    return deployment.id is not None
+
+
+def resolve(
+    workspace: Path,
+    settings: Settings,
+    sources: list[str] | None = None,
+    dataset: Dataset | None = None,
+    model: ModelName | None = None,
+) -> tuple[Workspace, Settings]:
+    """The workspace, and the settings with the other parameters laid over them."""
+    given = [*(sources or ()), *settings.sources]
+    concealed = conceal(given)
+    shown = concealed[: len(sources)] if sources else concealed
+    if concealed != given:
+        _withhold_from_run(shown, settings)
+    if is_deployed():
+        _require_absolute([str(workspace), *shown])
+    chosen = {
+        "sources": tuple(shown),
+        "dataset": dataset or settings.dataset,
+        "model": settings.model.model_copy(update={"name": model or settings.model.name}),
+    }
+    return Workspace(workspace), settings.model_copy(update=chosen)
+
+
+def as_parameter(settings: Settings) -> dict[str, object]:
+    """Only what the user changed, and no sources: those are a parameter of their own."""
+    return settings.model_dump(mode="json", exclude_defaults=True, exclude={"sources"})
+
+
+def _require_absolute(paths: list[str]) -> None:
+    for path in paths:
+        if not path.startswith("~") and absolute(path) != path:
+            raise PersError(f"Workers start in a temporary folder: give {path} as a full path.")
+
+
+def _withhold_from_run(shown: list[str], settings: Settings) -> None:
+    """A password typed into a run's form has reached the server already. Take it back."""
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(flow_run.id)
+        clean = {"sources": shown, "settings": as_parameter(settings)}
+        client.update_flow_run(run.id, parameters=run.parameters | clean)

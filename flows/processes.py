@@ -1,0 +1,138 @@
+"""Servers and workers on this machine, on loopback.
+
+Prefect reads its settings on import, so this module is used first and does not import it. That
+also lets a server start while the caller is still importing.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pers.errors import PersError
+
+HOST = "127.0.0.1"
+START_SECONDS = 600
+STOP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    log: Path
+    popen: subprocess.Popen[bytes]
+
+    def require_alive(self) -> None:
+        if self.popen.poll() is not None:
+            last = self.log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
+            raise PersError(f"The {self.name} stopped with code {self.popen.returncode}. {last}")
+
+
+@contextmanager
+def temporary_server() -> Iterator[Process]:
+    """A server of this process's own, which shares no file or setting and leaves nothing."""
+    for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+        del os.environ[name]
+    os.environ.update(
+        PREFECT_LOGGING_TO_API_ENABLED="false",
+        PREFECT_SERVER_ANALYTICS_ENABLED="false",
+        PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
+    )
+    with (
+        TemporaryDirectory(prefix="pers-prefect-", ignore_cleanup_errors=True) as home,
+        _server(Path(home), 0, "--temporary") as process,
+    ):
+        yield process
+
+
+@contextmanager
+def lasting_server(home: Path, port: int) -> Iterator[Process]:
+    """A server with its UI and its scheduler, which keeps its history in `home`."""
+    os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(home / "ui")
+    os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
+    with _server(home, port) as process:
+        yield process
+
+
+@contextmanager
+def worker(pool: str, home: Path) -> Iterator[Process]:
+    options = ("--pool", pool, "--type", "process", "--install-policy", "never")
+    log = home / f"{pool}.log"
+    with _running(f"{pool} worker", log, "prefect", "worker", "start", *options) as process:
+        try:
+            yield process
+        finally:
+            # The whole group, so that a run under way reports its crash while the server is up.
+            with suppress(ProcessLookupError):
+                os.killpg(process.popen.pid, signal.SIGTERM)
+
+
+def wait_until_ready(server: Process) -> None:
+    import httpx
+
+    deadline = time.monotonic() + START_SECONDS
+    while time.monotonic() < deadline:
+        server.require_alive()
+        with suppress(httpx.TransportError):
+            httpx.get(f"{os.environ['PREFECT_API_URL']}/health", trust_env=False)
+            return
+        time.sleep(0.1)
+    raise PersError(f"The {server.name} did not answer within {START_SECONDS} s. Try again.")
+
+
+@contextmanager
+def _server(home: Path, port: int, *options: str) -> Iterator[Process]:
+    """Also points this process, and those it starts, at the server."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError:
+        raise PersError(f"Cannot listen on {HOST}:{port}. Give another `--port`.") from None
+    # Connections inherit this. Without it, each small answer is held back for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    origin, descriptor = f"http://{HOST}:{listener.getsockname()[1]}", listener.fileno()
+    direct = ",".join(filter(None, (os.getenv("no_proxy") or os.getenv("NO_PROXY"), HOST)))
+    os.environ.pop("PREFECT_PROFILE", None)
+    os.environ.update(
+        PREFECT_HOME=str(home),
+        PREFECT_API_URL=f"{origin}/api",
+        # By default any web page that the user visits could have the workers run a command.
+        PREFECT_SERVER_CORS_ALLOWED_ORIGINS=origin,
+        no_proxy=direct,
+        NO_PROXY=direct,
+    )
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    command = ("pers.flows.server", str(descriptor), *options)
+    with _running("Prefect server", home / "server.log", *command, pass_fds=[descriptor]) as server:
+        listener.close()
+        yield server
+
+
+@contextmanager
+def _running(name: str, log: Path, *module: str, **options: Any) -> Iterator[Process]:
+    """In a session of its own, so that Ctrl-C reaches only us and we stop things in order."""
+    with log.open("ab") as output:
+        popen = subprocess.Popen(
+            [sys.executable, "-m", *module],
+            cwd=log.parent,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            **options,
+        )
+    try:
+        yield Process(name, log, popen)
+    finally:
+        with suppress(subprocess.TimeoutExpired):
+            popen.communicate(timeout=STOP_SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(popen.pid, signal.SIGKILL)
+        popen.wait()
