@@ -34,14 +34,17 @@ def check_rows(
         date_order=settings.date_order,
         time_format=settings.time_format,
         full_score=settings.full_score,
-        decimal_comma=any(getattr(it.shape, "delimiter", "") == ";" for it in reading.submissions),
+        float_ids=[],
     )
     for view, tables in reading.companions.items():
         create_view(db, view, tables, reading.layouts[view], judge.null_words)
     names = create_view(db, "dump", reading.submissions, judge.layout, judge.null_words)
-    columns = reading.columns()
-    if judge.name == ordinary.NAME and "score" in columns and not settings.full_score:
-        set_variables(db, full_score=_full_score(db, columns["score"]))
+    if judge.name == ordinary.NAME and reading.submissions:
+        delimiter = getattr(reading.submissions[0].shape, "delimiter", None)
+        [(mark,)] = db.execute(sql("sources/decimal_mark"), {"delimiter": delimiter}).fetchall()
+        set_variables(db, decimal_mark=mark)
+        if (scores := reading.columns().get("score")) and not settings.full_score:
+            set_variables(db, full_score=_full_score(db, scores))
 
     fields = ", ".join(f"({judge.fields.get(it, 'null')})::varchar as {it}" for it in FIELDS)
     rows = "select *, null::integer as position from dump"
@@ -55,8 +58,9 @@ def check_rows(
     )
     unstored = set() if with_code else _unstored_columns(reading)
     _store(db, unstored)
-    if not settings.date_order and (order := _date_order(db)):
-        set_variables(db, date_order=order)
+    order, float_ids = None if settings.date_order else _date_order(db), _float_ids(db)
+    if order or float_ids:
+        set_variables(db, date_order=order or settings.date_order, float_ids=float_ids)
         _store(db, unstored)
     return names
 
@@ -147,3 +151,14 @@ def _date_order(db: duckdb.DuckDBPyConnection) -> str | None:
         f"Dates such as {example!r} do not show whether the day or the month comes first. "
         "Say which with `--set read.date_order=dmy` (or mdy, or ymd)."
     )
+
+
+def _float_ids(db: duckdb.DuckDBPyConnection) -> list[str]:
+    """Columns in which every id is like 12.0, as pandas writes whole numbers with a gap."""
+
+    def any_id(column: str, *, is_float: bool) -> bool:
+        query = rf"select 1 from staged where regexp_full_match({column}, '\d+\.0') = ? limit 1"
+        return bool(db.execute(query, [is_float]).fetchall())
+
+    columns = ("submission_id", "learner_id", "exercise_id")
+    return [it for it in columns if not any_id(it, is_float=False) and any_id(it, is_float=True)]

@@ -14,6 +14,7 @@ from pers.sources import limits
 from pers.sources.table import Table, exactly, literal, scratch_file
 from pers.sources.unpacking import DumpFile
 
+COMMENT = (b"//", b"#", b"```")
 CODEFORCES_REPLY = re.compile(rb'\{\s*"status"\s*:\s*"(OK|FAILED)"\s*,\s*"(result|comment)"')
 
 
@@ -40,7 +41,7 @@ class JsonShape:
 def open_json(db: duckdb.DuckDBPyConnection, file: DumpFile, scratch: Path) -> Table:
     with file.path.open("rb") as stream:
         lines = map(bytes.strip, iter(lambda: stream.readline(limits.RECORD_BYTES), b""))
-        head = list(islice(filter(None, lines), 3))
+        head = list(islice((it for it in lines if it and not it.startswith(COMMENT)), 3))
     reply = CODEFORCES_REPLY.match(opening := b"".join(line[:200] for line in head))
     if reply and reply[1] == b"FAILED":
         raise PersError(

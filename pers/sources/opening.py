@@ -19,7 +19,7 @@ from pers.sources.unpacking import DumpFile
 
 HEAD_BYTES = 4096
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+JSON_OPENING = re.compile(rb'\s*((//|#|```)[^\n]*\n\s*)*(\{\s*["}]|\[\s*[{\]])')
 
 
 def open_tables(

@@ -15,9 +15,9 @@ def sheets(file: DumpFile, scratch: Path) -> Iterator[DumpFile]:
 
     try:
         with file.path.open("rb") as stream:
-            workbook = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+            workbook = CalamineWorkbook.from_filelike(stream)
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python()
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
             if not rows:
                 continue
             path = scratch_file(scratch)

@@ -66,6 +66,8 @@ create temp macro any_time(text) as case
         then try_strptime(text, ['%Y%m%d%H%M%S', '%Y%m%dT%H%M%S', '%Y%m%d'])::timestamptz
     when regexp_full_match(text, '\s*\d{9,19}[.,]\d*\s*')
         then unix_time(try_cast(replace(text, ',', '.') as decimal(32, 6)))
+    when regexp_full_match(text, '\d([,.\s\pZ]\d{3}){3,4}')
+        then unix_time(try_cast(regexp_replace(text, '\D', '', 'g') as bigint))
     else worded_time(text, getvariable('date_order'))
 end;
 

@@ -11,6 +11,10 @@ end;
 create temp macro without_point(text) as
     if(suffix(text, '.0'), text[:-3], text);
 
+-- `float_ids` lists the columns in which every id is a whole number written as 12.0.
+create temp macro id_text(text, name) as
+    if(name in getvariable('float_ids')::varchar[], without_point(tidy(text)), tidy(text));
+
 create temp macro json_text(value) as case
     when starts_with(value, '"') then value ->> '$'
     else without_point(nullif(value::varchar, 'null'))
@@ -28,18 +32,23 @@ create temp macro mongo_value(text) as
 create temp macro object_id(text) as
     nullif(regexp_extract(text, '[0-9a-f]{24}'), '');
 
--- 1,234 is ambiguous, except in a file that separates its fields with semicolons.
+-- 1,234 is null unless the dump shows which mark is its decimal one.
 create temp macro grouped_number(text) as try_cast(case
-    when regexp_full_match(text, '[1-9]\d{0,2},\d{3}') and not getvariable('decimal_comma')
+    when getvariable('decimal_mark') is null and regexp_full_match(text, '[1-9]\d{0,2},\d{3}')
         then null
-    when regexp_full_match(text, '-?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?')
+    when getvariable('decimal_mark') is distinct from ','
+        and regexp_full_match(text, '[1-9]\d{0,2}(,\d{3})+(\.\d+)?') then replace(text, ',', '')
+    when regexp_full_match(text, '-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?')
+        or getvariable('decimal_mark') = ',' and regexp_full_match(text, '[1-9]\d{0,2}(\.\d{3})+')
         then replace(replace(text, '.', ''), ',', '.')
-    when regexp_full_match(text, '\d{1,3}(,\d{3})+(\.\d+)?') then replace(text, ',', '')
     else text
 end as double);
 
+create temp macro plain_number(text) as
+    case when getvariable('decimal_mark') is distinct from ',' then try_cast(text as double) end;
+
 create temp macro number(text) as coalesce(
-    try_cast(text as double),
+    plain_number(text),
     grouped_number(regexp_replace(text, '[\s\pZ'']', '', 'g'))
 );
 
@@ -48,7 +57,7 @@ create temp macro unit_name(text) as lower(regexp_extract(text, '([a-zA-Z]+)\s*$
 -- A number in `unit`, unless it names one of `units`, as in 15 ms.
 create temp macro measure(text, unit, units) as case
     when text is not null then coalesce(
-        try_cast(text as double) * unit,
+        plain_number(text) * unit,
         grouped_number(regexp_replace(text, '[\s\pZ'']|[a-zA-Z]+\s*$', '', 'g'))
         * if(regexp_matches(text, '[a-zA-Z]\s*$'), units[unit_name(text)], unit)
     )
@@ -58,7 +67,10 @@ create temp macro sound(amount) as
     case when amount between 0 and 1e15 then amount end;
 
 create temp macro whole_number(text) as
-    case when try_cast(text as double) % 1 = 0 then try_cast(text as bigint) end;
+    case when number(text) % 1 = 0 then coalesce(
+        case when not contains(text, '.') then try_cast(text as bigint) end,
+        try_cast(number(text) as bigint)
+    ) end;
 
 create temp macro score_number(text) as sound(number(rtrim(text, '% ')));
 

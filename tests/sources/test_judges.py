@@ -13,7 +13,7 @@ from pers.sources.judges import known_judges
 from tests.sources.reading import HEADER, Read, as_csv, as_json_lines, write_folder
 from tests.sources.writers import WRITERS, Submission
 
-ids = st.sampled_from(["007", "7", "1e3", "1.0", "NA", "a,b", 'x"y', "学生", "=1+1"])
+ids = st.sampled_from(["007", "7", "1e3", "1.10", "NA", "a,b", 'x"y', "学生", "=1+1"])
 logs = st.lists(
     st.builds(
         Submission,
@@ -42,8 +42,13 @@ def test_round_trip(tmp_path_factory, write, log):
     dump = Read(write_folder(folder / "dump", write(log)), folder / "scratch")
     has_code = write.__name__ not in ("clics", "codeforces", "atcoder")
     found = [
-        (row["learner_id"], row["exercise_id"].removeprefix("system/"), row["submitted_at"])
-        + (row["verdict"] == "accepted", code)
+        (
+            row["learner_id"],
+            row["exercise_id"].removeprefix("system/"),
+            row["submitted_at"],
+            row["verdict"] == "accepted",
+            code,
+        )
         for row, code in zip(dump.rows, dump.code, strict=True)
     ]
     assert dump.counts.format == write.__name__

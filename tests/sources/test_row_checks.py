@@ -63,6 +63,11 @@ def test_a_broken_json_line_is_quarantined(read):
     ]
 
 
+def test_a_comment_above_json_lines_is_quarantined(read):
+    dump = read("// export\n" + 2 * '{"user": "u", "problem": "p", "order": 1, "result": "AC"}\n')
+    assert (len(dump.rows), dump.reasons) == (2, {"not a JSON object": 1})
+
+
 def test_impossible_measures_become_null(read):
     rows = [f"{n},u,p,1600000000,AC,{it}\n" for n, it in enumerate(["-1", "nan", "x", "", "0"])]
     dump = read(HEADER.replace("\n", ",cpu_time\n") + "".join(rows))

@@ -33,6 +33,9 @@ def essence(dump):
 SAVED_AS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace("12.5", "12,5"),
     "quoted decimal comma": CLEAN.replace("12.5", '"12,5"'),
+    "thousands commas": CLEAN.replace("1500", '"1,500"'),
+    "thousands points": CLEAN.replace(",", ";").replace("12.5", "12,5").replace("1500", "1.500"),
+    "ids as floats": CLEAN.replace("\n1", "\n1.0").replace("\n2", "\n2.0").replace("\n3", "\n3.0"),
     "units": CLEAN.replace("12.5", "12.5 ms").replace("1500", "1.5s"),
     "tabs": CLEAN.replace(",", "\t"),
     "byte-order mark": "\ufeff" + CLEAN,
@@ -147,7 +150,7 @@ def test_late_code_arrives_byte_for_byte(read):
 
 
 def test_words_that_look_like_nothing_stay_ids(read):
-    names = ["NA", "NULL", "None", "null", "nan", "0"]
+    names = ["NA", "NULL", "None", "null", "nan", "0", "0.0"]
     dump = read(HEADER + "".join(f"{n},{it},p,1584199800,AC\n" for n, it in enumerate(names)))
     assert dump["learner_id"] == names
 
@@ -159,7 +162,7 @@ def times(*written):
 def test_unambiguous_times(read):
     written = [
         *("1584199800", "1584199800000", "1584199800000000", "1584199800000000000"),
-        *("1584199800.0", "1584199800,0", " 1584199800 ", "20200314153000"),
+        *("1584199800.0", "1584199800,0", " 1584199800 ", "1,584,199,800", "20200314153000"),
         *("2020-03-14T15:30:00Z", "2020-03-14 21:00:00+05:30", "2020-03-14T10:30:00.000-05"),
         *("2020-03-14 16:30:00 +0100", "2020-03-14 15:30", "2020-03-14t15:30:00z"),
         *("2020-03-14 23:30:00 Asia/Shanghai", "2020-03-14 23:30:00 GMT+8", "2020/3/14 15:30"),
@@ -226,9 +229,10 @@ def outcomes(column, *values):
         ("Is Correct", ["TRUE", "False"], {}),
         ("result", ["true", "false"], {}),
         ("verdict", ["4", "-4"], {"verdicts": {"4": "accepted", "-4": "rejected"}}),
-        ("note", ["Bon", "mal"], {"columns": {"verdict": "Note"}, "verdicts": {"bon": "accepted", "mal": "rejected"}}),
+        ("result", ["A+", "A-"], {"verdicts": {"A+": "accepted", "A-": "rejected"}}),
+        ("#", ["Bon"], {"columns": {"verdict": "#"}, "verdicts": {"bon": "accepted"}}),
     ],
-)  # fmt: skip
+)
 def test_other_outcomes(read, column, values, settings):
     dump = read(outcomes(column, *values), **settings)
     assert dump["verdict"] == ["accepted", "rejected", "partial"][: len(values)]
