@@ -9,50 +9,56 @@ from pers.behaviours import learning, predicting
 from pers.behaviours.examples import Selection
 from pers.behaviours.reporting import score_table
 from pers.errors import PersError
+from pers.flows import artifacts
+from pers.flows.parameters import DEFAULT_SETTINGS, is_deployed, resolve
 from pers.names import TableFormat
 from pers.reports.tables import render
 from pers.settings import Settings
-from pers.workspace import Workspace
 
-_DEFAULT_SETTINGS = Settings()
 _WHOLE_WAREHOUSE = Selection()
 
 
-@flow(name="evaluate-behaviours")
+@flow(name="evaluate-behaviours", persist_result=False)
 def evaluate_behaviours(
-    workspace: Path, selection: Selection, settings: Settings = _DEFAULT_SETTINGS
+    workspace: Path, selection: Selection, settings: Settings = DEFAULT_SETTINGS
 ) -> learning.Evaluation:
     """Compare the kinds of feature by nested cross-validation."""
-    _require_absolute(workspace, selection.programs, selection.labels)
-    evaluation = learning.evaluate(Workspace(workspace), selection, settings)
+    space, settings = resolve(workspace, settings)
+    _require_full_paths(selection.programs, selection.labels)
+    with artifacts.reporting():
+        evaluation = learning.evaluate(space, selection, settings)
     table = score_table(evaluation.scores, TableFormat.MARKDOWN)
     create_markdown_artifact(table, key="behaviour-evaluation")
     return evaluation
 
 
-@flow(name="train-behaviours")
+@flow(name="train-behaviours", persist_result=False)
 def train_behaviours(
-    workspace: Path, selection: Selection, settings: Settings = _DEFAULT_SETTINGS
+    workspace: Path, selection: Selection, settings: Settings = DEFAULT_SETTINGS
 ) -> learning.Trained:
     """Fit a classifier and keep it as a new version."""
-    _require_absolute(workspace, selection.programs, selection.labels)
-    trained = learning.train(Workspace(workspace), selection, settings)
+    space, settings = resolve(workspace, settings)
+    _require_full_paths(selection.programs, selection.labels)
+    with artifacts.reporting():
+        trained = learning.train(space, selection, settings)
     table = score_table(trained.scores, TableFormat.MARKDOWN)
     create_markdown_artifact(f"# Version {trained.version}\n\n{table}", key="behaviour-classifier")
     return trained
 
 
-@flow(name="predict-behaviours")
+@flow(name="predict-behaviours", persist_result=False)
 def predict_behaviours(
     workspace: Path,
     selection: Selection = _WHOLE_WAREHOUSE,
-    settings: Settings = _DEFAULT_SETTINGS,
+    settings: Settings = DEFAULT_SETTINGS,
     classifier: str | None = None,
     output: Path | None = None,
 ) -> predicting.Predicted:
     """Label programs with the latest classifier, or with the version named."""
-    _require_absolute(workspace, selection.programs, output)
-    predicted = predicting.predict(Workspace(workspace), selection, settings, classifier, output)
+    space, settings = resolve(workspace, settings)
+    _require_full_paths(selection.programs, output)
+    with artifacts.reporting():
+        predicted = predicting.predict(space, selection, settings, classifier, output)
     rows = [
         (label, count, predicted.labelled - count, predicted.skipped)
         for label, count in predicted.present.items()
@@ -62,7 +68,7 @@ def predict_behaviours(
     return predicted
 
 
-def _require_absolute(*paths: Path | None) -> None:
+def _require_full_paths(*paths: Path | None) -> None:
     for path in paths:
-        if path and not path.is_absolute():
+        if path and is_deployed() and not path.is_absolute():
             raise PersError(f"Workers start in a temporary folder: give {path} as a full path.")

@@ -118,8 +118,8 @@ def _join(programs: Sequence[Program], labels: Labels, by_path: bool) -> Example
         logger.warning("Labelled ids with no program: %d, such as %s.", len(missing), missing[0])
     if len(keys) < len(programs):
         logger.info("Programs with no row in the labels file: %d.", len(programs) - len(keys))
-    # Folds follow the programs' order, so sorting the labels file changes nothing.
-    rows = sorted(keys)
+    # Folds follow this order, so that neither the labels' order nor an archive's matters.
+    rows = sorted(keys, key=lambda row: programs[row].id)
     kept = [
         replace(programs[row], learner=labels.learners.get(keys[row], programs[row].learner))
         for row in rows

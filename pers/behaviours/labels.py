@@ -1,7 +1,9 @@
 """The labels file: a table with an id column and a yes/no column for each behaviour."""
 
 import logging
+import re
 import tempfile
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,12 +23,22 @@ logger = logging.getLogger(__name__)
 MAX_BYTES = 64 * 2**20
 # In order of preference. With none of these, the first column holds the ids.
 _ID_COLUMNS = ("submission_id", "program_id", "program", "file", "file_name", "project", "id")
-_LEARNER_COLUMNS = ("learner_id", "learner", "student_id", "student", "user_id", "user", "author")
+_LEARNER_COLUMNS = (
+    "learner_id",
+    "learner",
+    "student_id",
+    "student",
+    "user_id",
+    "user",
+    "author",
+    "group",
+)
 _ANSWERS: dict[str, bool | None] = (
-    dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "y", "yes", "t", "true", "x"), True)
-    | dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "n", "no", "f", "false"), False)
+    dict.fromkeys(("1", "y", "yes", "t", "true", "x"), True)
+    | dict.fromkeys(("0", "n", "no", "f", "false"), False)
     | dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "?"))
 )
+_NEEDLESS_DECIMALS = re.compile(r"(?<=^[01])([.,]0+)?(e[+]0+)?$")
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ def read_labels(path: Path, encoding: str = "utf-8") -> Labels:
         if _holds_answers(name, [row[column] for row in rows])
     ]
     names = [header[column] for column in columns]
-    if not names or all(name.casefold() in _ANSWERS for name in names):
+    if not names or all(_plain(name) in _ANSWERS for name in names):
         raise PersError(
             f"{path} needs a header row, a column of program ids, and a column of yes/no or 1/0 "
             "for each behaviour."
@@ -76,9 +88,13 @@ def _find(header: Sequence[str], names: Sequence[str]) -> int | None:
     return next((keys.index(key) for key in map(name_key, names) if key in keys), None)
 
 
+def _plain(cell: str) -> str:
+    return _NEEDLESS_DECIMALS.sub("", unicodedata.normalize("NFKC", cell).casefold())
+
+
 def _holds_answers(name: str, cells: Sequence[str]) -> bool:
     """A column of notes or row numbers is passed over; a typo among answers is not."""
-    filled = [cell.casefold() for cell in cells if cell]
+    filled = [_plain(cell) for cell in cells if cell]
     if 2 * sum(cell in _ANSWERS for cell in filled) > len(filled):
         return True
     logger.warning("The column %r is not a label: it does not hold yes/no or 1/0.", name)
@@ -86,11 +102,11 @@ def _holds_answers(name: str, cells: Sequence[str]) -> bool:
 
 
 def _answer(path: Path, key: str, name: str, cell: str) -> bool | None:
-    if cell.casefold() not in _ANSWERS:
+    if _plain(cell) not in _ANSWERS:
         raise PersError(
             f"{path} gives {cell!r} for {name!r} of {key!r}. Write yes or no, 1 or 0, or nothing."
         )
-    return _ANSWERS[cell.casefold()]
+    return _ANSWERS[_plain(cell)]
 
 
 def _read_table(path: Path, encoding: str) -> tuple[list[str], list[list[str]]]:

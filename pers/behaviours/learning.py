@@ -12,7 +12,7 @@ from pers.behaviours import protocol
 from pers.behaviours.classifier import Classifier, Detector, save
 from pers.behaviours.examples import Examples, Selection, load_examples
 from pers.behaviours.features import Features, Selector
-from pers.behaviours.fitting import fit, grid
+from pers.behaviours.fitting import Rule, fit, grid
 from pers.behaviours.protocol import Outcome, Score
 from pers.behaviours.reporting import write_report
 from pers.code.trees.languages import grammar_versions
@@ -25,7 +25,7 @@ from pers.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 # The paper's SVM is solved exactly, in time that grows faster than the square of the programs.
-MAX_SVM_PROGRAMS = 2_000
+MAX_SVM_PROGRAMS = 1_000
 
 
 class Evaluation(BaseModel, frozen=True):
@@ -61,7 +61,7 @@ def train(workspace: Workspace, selection: Selection, settings: Settings) -> Tra
     examples = load_examples(workspace, selection, settings)
     options = settings.behaviours
     features, outcomes = cross_validate_all(examples, [options.features or "combined"], options)
-    rules = []
+    rules: list[Rule] = []
     for behaviour, outcome in zip(examples.behaviours, outcomes, strict=True):
         selector = Selector(features, behaviour.rows, options.min_support)
         rules += fit(selector, behaviour.answers, [outcome.best])

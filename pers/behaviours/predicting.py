@@ -1,4 +1,4 @@
-"""Labelling new programs, a batch at a time, so that a whole warehouse fits in memory."""
+"""Labelling new programs, a batch at a time."""
 
 import logging
 from collections import Counter

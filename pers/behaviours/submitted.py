@@ -9,6 +9,7 @@ from pers.behaviours.programs import Program, Unreadable, parse_code
 from pers.database import connect, sql
 from pers.errors import PersError
 from pers.snapshot import Snapshot
+from pers.sources.table import exactly
 
 
 class Submitted(NamedTuple):
@@ -33,8 +34,8 @@ def read_submitted(
             f"The warehouse has no exercise {unknown[0]!r}. Its ids look like {min(known)!r}."
         )
     parameters = {
-        "submissions": [str(part) for part in sorted(snapshot.submissions.glob("*.parquet"))],
-        "programs": [str(part) for part in snapshot.programs],
+        "submissions": [exactly(part) for part in sorted(snapshot.submissions.glob("*.parquet"))],
+        "programs": [exactly(part) for part in snapshot.programs],
         "exercises": list(exercises),
         "ids": list(ids),
         "skipped_verdicts": [str(verdict) for verdict in skipped_verdicts],

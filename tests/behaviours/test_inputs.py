@@ -23,7 +23,7 @@ def labels(tmp_path):
     [
         "id,jump,move\n007,1,0\n1e3,0,\n",
         "\ufeffID;jump;move\r\n007;Yes;NO\r\n;;\r\n\r\n1e3;FALSE;n/a\r\n",
-        "Labels for week 3,,\n\nid,jump,move\n007,1.0,0.0\n1e3,0.0,\n",
+        "Labels for week 3,,\n\nid,jump,move\n007,1.0,0.00E+00\n1e3,\uff10,\n",
         "game\tjump\tmove\tnotes\n 007 \ttrue\tn\tnice game\n1e3\tno\t\t\n",
         ",jump,file name,move\n0,1,007,0\n1,0,1e3,\n2,1,007,0\n",
     ],

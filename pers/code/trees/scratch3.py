@@ -49,7 +49,7 @@ class _Target:
             identifier = block.get("next")
 
     def _block(self, block: Block) -> Part:
-        opcode = block["opcode"]
+        opcode: str = block["opcode"]
         slots = (self._slot(block, name) for name in _slot_names(block))
         return Part(blocks.SCRATCH3_LABELS.get(opcode, opcode), slots)
 
