@@ -1,6 +1,5 @@
 """`pers experiment` and `pers explain`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -14,6 +13,7 @@ from pers.cli.options import (
     SetOption,
     WorkspaceOption,
 )
+from pers.cli.run import claim_workspace, prefect_server
 from pers.cli.terminal import print_json
 from pers.errors import PersError
 from pers.experiments import Kind
@@ -48,11 +48,13 @@ def experiment(
     """Run one of the paper's experiments. It resumes, and leaves the current version alone."""
     from pers.experiments.plan import Plan
     from pers.settings.loading import load_settings
+    from pers.snapshot import Snapshot
     from pers.workspace import Workspace
 
     if data and (sources or dataset):
         raise PersError("`--data` names data that is already kept. Give no source or `--dataset`.")
-    settings = load_settings(config, [*(overrides or ()), *[f"dataset={dataset}"] * bool(dataset)])
+    named = {"dataset": dataset} if dataset else {}
+    settings = load_settings(config, overrides or ()).model_copy(update=named)
     plan = Plan(
         kind=kind,
         models=tuple(map(_model, _listed(models))),
@@ -61,21 +63,55 @@ def experiment(
         grid=grid,
         data=data,
     )
-    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
-    from pers.experiments.data import load_sources
-
     space = Workspace(workspace)
     if sources:
-        load_sources(space, sources, settings)
-    from pers.flows import experiments
-    from pers.reports.experiment import describe
+        from pers.experiments.data import load_sources
 
-    result = experiments.experiment(space.root, plan, settings.model_copy(update={"sources": ()}))
+        claim_workspace(workspace, settings.model_copy(update={"sources": tuple(sources)}))
+        load_sources(space, sources, settings)
+    Snapshot.latest(space)  # an empty workspace is refused before a server starts
+    with prefect_server() as ready:
+        from pers.flows import experiments
+        from pers.reports.experiment import describe
+
+        ready()
+        # Sources may hold secrets, and Prefect stores a flow's parameters.
+        others = settings.model_copy(update={"sources": ()})
+        result = experiments.experiment(space.root, plan, others)
     if as_json:
         print_json(result)
     else:
         print(describe(result), f"Tables and plots: {result.path}", sep="\n\n")
+
+
+@app.command()
+def explain(
+    learners: Annotated[list[str], typer.Argument(help="Learners, by the judge's ids.")],
+    events: Annotated[
+        int, typer.Option(min=1, max=1000, help="How many latest submissions to show.")
+    ] = 100,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a learner's ability and learning styles along their submissions."""
+    from pers.explain.explaining import explain_learners
+    from pers.reports.learner import summary, write_page
+    from pers.settings.loading import load_settings
+    from pers.workspace import Workspace
+
+    settings = load_settings(config, overrides or ())
+    if not dataset and "dataset" in settings.model_fields_set:
+        dataset = settings.dataset
+    space = Workspace(workspace)
+    explained = explain_learners(space, learners, dataset, events)
+    pages = [(each, write_page(space, each)) for each in explained]
+    if as_json:
+        print_json([each.model_dump() | {"page": page} for each, page in pages])
+    else:
+        print("\n\n".join(f"{summary(each)}\nTimeline: {page}" for each, page in pages))
 
 
 def _listed(values: list[str] | None) -> tuple[str, ...]:

@@ -1,0 +1,106 @@
+"""Reading a learner's states along axes that were fitted on other learners."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from pers.explain.axes import LEAST_LEARNERS, LEAST_R2, MIDDLE, Axis, Values, fit_axis
+from pers.explain.measures import TRAITS, catalogue_places, observe
+from pers.models.base import Recommender
+from pers.models.log import Log, Windows
+from pers.registry.manifest import Exercise
+
+LEAST_EVENTS = 10
+_WINDOWS_PER_LEARNER = 4
+_EVENTS_PER_BATCH = 2**13
+
+
+class Reading(BaseModel, frozen=True):
+    """One state of one learner. Where there is no label, `note` says why."""
+
+    measure: str
+    observed: float | None  # over the learner's latest window
+    typical: float | None = None  # among other learners
+    r2: float | None = None
+    fitted_learners: int = 0
+    held_out_learners: int = 0
+    label: str | None = None
+    note: str | None = None
+    # After each submission of the timeline, in standard deviations from other learners' mean.
+    positions: list[float] = []
+
+
+class Interpreter:
+    def __init__(self, model: Recommender, exercises: Sequence[Exercise], others: Log) -> None:
+        self.model = model
+        self.places, self.order = catalogue_places(exercises, others)
+        ends = _window_ends(others)
+        states, measures = self._look(others, ends)
+        learners = others.learner[ends].numpy()
+        self.axes = {name: fit_axis(states[name], measures[name], learners) for name in states}
+
+    def read(self, log: Log, events: Tensor) -> dict[str, Reading]:
+        """`events` are one learner's, oldest first. The label is that of the last."""
+        states, measures = self._look(log, events)
+        history = int(events[-1] - log.first_event(events[-1])) + 1
+        readings = {}
+        for name, trait in TRAITS.items():
+            latest, axis = float(measures[name][-1]), self.axes.get(name)
+            note = self._objection(name in states, axis, history)
+            positions = axis.positions(states[name]).tolist() if axis and not note else []
+            readings[name] = Reading(
+                measure=trait.measure,
+                observed=None if math.isnan(latest) else trait.to_unit(latest),
+                typical=trait.to_unit(axis.mean) if axis else None,
+                r2=axis.r2 if axis else None,
+                fitted_learners=axis.fitted_learners if axis else 0,
+                held_out_learners=axis.held_out_learners if axis else 0,
+                label=None if note else trait.labels[np.digitize(positions[-1], [-MIDDLE, MIDDLE])],
+                note=note,
+                positions=positions,
+            )
+        return readings
+
+    def _objection(self, has_state: bool, axis: Axis | None, history: int) -> str | None:
+        if not has_state:
+            return f"The {self.model.blueprint.settings.name} model has no such state."
+        if not axis:
+            return (
+                f"An axis needs {LEAST_LEARNERS} other learners with {LEAST_EVENTS} submissions "
+                "each, who differ in this measure."
+            )
+        if not axis.fits:
+            return f"The state fits this measure poorly: a label needs R² of {LEAST_R2}."
+        if history < LEAST_EVENTS:
+            return f"A label needs {LEAST_EVENTS} submissions."
+        return None
+
+    @torch.no_grad()
+    def _look(self, log: Log, ends: Tensor) -> tuple[dict[str, Values], dict[str, Values]]:
+        """The states after each event, and the measures of the window that they were made from."""
+        window = self.model.blueprint.settings.window
+        states, measures = defaultdict(list), defaultdict(list)
+        for batch in ends.split(_EVENTS_PER_BATCH // window) if len(ends) else ():
+            windows = Windows.ending_at(log, batch, window)
+            for name, state in self.model.states(windows).items():
+                states[name].append(windows.at_last_event(state).numpy())
+            for name, measure in observe(windows, self.places).items():
+                measures[name].append(measure.numpy())
+        return _joined(states), _joined(measures)
+
+
+def _window_ends(log: Log) -> Tensor:
+    """A few events of each learner with a long enough history, spread evenly up to the last."""
+    first, last = log.offsets[:-1] + LEAST_EVENTS - 1, log.offsets[1:] - 1
+    shares = torch.arange(1, _WINDOWS_PER_LEARNER + 1)
+    ends: Tensor = first[:, None] + (last - first)[:, None] * shares // _WINDOWS_PER_LEARNER
+    return ends[first <= last].unique()  # type: ignore[no-any-return]
+
+
+def _joined(parts: dict[str, list[Values]]) -> dict[str, Values]:
+    return {name: np.concatenate(each) for name, each in parts.items()}
