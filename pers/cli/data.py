@@ -84,7 +84,7 @@ def ingest(
     if sum(map(bool, (sources or dry_run, stopped, accept))) > 1:
         raise PersError("Give sources, `--stopped` or `--accept`: only one of the three.")
     settings = load_settings(config, overrides or ())
-    sources = [] if accept else sources or list(settings.sources)
+    sources = [] if accept else list(dict.fromkeys(sources or settings.sources))
     if stopped:
         _show_stopped(Workspace(workspace), as_json)
     elif not (sources or accept):

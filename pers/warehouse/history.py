@@ -52,7 +52,7 @@ def check_load(
     db: DuckDBPyConnection, load: Load, overlap: Overlap, settings: CheckSettings
 ) -> list[Check]:
     """Call after `merging.compare`."""
-    checks = [_quarantine(db, load, settings), _future_times(db, settings)]
+    checks = [check_quarantine(db, load.staged, settings), _future_times(db, settings)]
     last = ledger.last(db, load.dump.source)
     if last is None:
         return checks
@@ -69,14 +69,14 @@ def check_load(
     ]
 
 
-def _quarantine(db: DuckDBPyConnection, load: Load, settings: CheckSettings) -> Check:
-    rows, total = load.staged.quarantined, load.staged.quarantined + load.staged.rows_staged
+def check_quarantine(db: DuckDBPyConnection, staged: Staged, settings: CheckSettings) -> Check:
+    rows, total = staged.quarantined, staged.quarantined + staged.rows_staged
     return Check(
         name="Few rows are unusable",
         passed=rows <= settings.max_quarantined_share * total,
         detail=f"{rows:,} of {total:,} rows are unusable; "
-        f"checks.max_quarantined_share is {settings.max_quarantined_share:g}."
-        + unknown_verdicts(load.staged),
+        f"`checks.max_quarantined_share` allows {settings.max_quarantined_share:g}."
+        + unknown_verdicts(staged),
         rows=rows,
         examples=as_examples(run(db, "load/rejects", rows=EXAMPLE_ROWS)),
     )

@@ -16,7 +16,7 @@ from pers.settings import Settings
 from pers.sources import Staged, stage
 from pers.warehouse import history, ledger, merging, stopped
 from pers.warehouse.connection import attach_staged, empty_staging, open_warehouse
-from pers.warehouse.queries import one, prepare, run, storage_errors
+from pers.warehouse.queries import one, prepare, storage_errors, write_parquet
 from pers.warehouse.records import Changes, Load, Status, unknown_verdicts
 from pers.workspace import Workspace
 
@@ -135,7 +135,7 @@ def _commit(
         orphan.unlink()
     if changes.programs:
         with replacing(workspace.programs / result.program_file) as path:
-            run(db, "load/store_programs", load_id=load_id, path=str(path))
+            write_parquet(db, "load/store_programs", path, load_id=load_id)
     ledger.record(db, result)
     db.commit()
     return result

@@ -33,6 +33,14 @@ def one(db: DuckDBPyConnection, name: str, **values: object) -> Row:
     return row
 
 
+def write_parquet(db: DuckDBPyConnection, name: str, path: Path, **values: object) -> None:
+    """Run a `copy ... to $path`."""
+    # DuckDB would mark columns that happen to be full as required, and files would then differ.
+    db.execute("set disabled_optimizers = 'statistics_propagation'")
+    run(db, name, path=str(path), **values)
+    db.execute("reset disabled_optimizers")
+
+
 def prepare(db: DuckDBPyConnection, spill: Path) -> None:
     """Bound a connection's memory and define the shared macros."""
     ((threads,),) = db.execute("select current_setting('threads')").fetchall()

@@ -15,11 +15,13 @@ from pers.pull.dump import digest_of
 from pers.snapshot import Snapshot, SnapshotManifest
 from pers.warehouse import ledger
 from pers.warehouse.connection import empty_staging, open_warehouse
-from pers.warehouse.queries import literal_path, one, run
+from pers.warehouse.queries import literal_path, one, run, write_parquet
 from pers.warehouse.records import FORMAT, Load
 from pers.workspace import Workspace
 
 PART_ROWS = 1_000_000
+# Each part costs a scan of the table, so beyond this many the parts grow instead.
+MOST_PARTS = 32
 RECENT_LOADS = 20
 
 
@@ -68,15 +70,15 @@ def _still_true(workspace: Workspace, loads: list[Load]) -> Snapshot | None:
 
 def _write(db: DuckDBPyConnection, workspace: Workspace, loads: list[Load], new: Path) -> Snapshot:
     (new / "submissions").mkdir(parents=True)
-    parts = run(db, "snapshot/parts", rows=PART_ROWS)
+    parts = run(db, "snapshot/parts", rows=PART_ROWS, most=MOST_PARTS)
     summaries = []
     with progress("Writing a snapshot", len(parts)) as advance:
         for number, learners in enumerate(parts):
             path = new / "submissions" / f"part-{number:05}.parquet"
-            run(db, "snapshot/write_part", path=str(path), **learners)
+            write_parquet(db, "snapshot/write_part", path, **learners)
             summaries.append(one(db, "snapshot/summary", path=literal_path(path)))
             advance(1)
-    run(db, "snapshot/write_exercises", path=str(new / "exercises.parquet"))
+    write_parquet(db, "snapshot/write_exercises", new / "exercises.parquet")
     exercises = one(db, "snapshot/checksum", path=literal_path(new / "exercises.parquet"))
     # No learner is in two parts, so these add up.
     additive = ("learners", "interactions", "accepted", "pairs")

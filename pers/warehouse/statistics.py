@@ -19,7 +19,7 @@ from pers.settings import Settings
 from pers.settings.warehouse import SampleSettings
 from pers.snapshot import Snapshot
 from pers.sources import stage
-from pers.warehouse import merging
+from pers.warehouse import history, merging
 from pers.warehouse.connection import create_schema
 from pers.warehouse.queries import one, scratch_database, view_parts
 from pers.workspace import Workspace
@@ -144,11 +144,10 @@ def _read(
         staged = stage(db, path, settings.read, folder, with_code=False)
         simulated |= staged.simulated
         if staged.quarantined:
-            log.warning(
-                "%s: %s of %s rows cannot be used, and are not counted. "
-                "`pers ingest --dry-run` shows why.",
-                *(path.name, f"{staged.quarantined:,}", f"{staged.rows_read:,}"),
-            )
+            check = history.check_quarantine(db, staged, settings.checks)
+            if not check.passed:
+                raise PersError(f"The figures for {path.name} would mislead.\n{check.describe()}")
+            log.warning("Some rows of %s are not counted: %s", path.name, check.detail)
         if merged:
             if conflicts := merging.compare(db).conflicts:
                 raise PersError(

@@ -1,4 +1,5 @@
--- One row per part: a range of learners with about $rows submissions.
+-- One row per part: a range of learners with about $rows submissions, or
+-- more where that would take over $most parts.
 with learners as (
     select learner_id, count(*) as submissions
     from submissions
@@ -10,7 +11,7 @@ placed as (
         learner_id,
         submissions,
         (sum(submissions) over (order by learner_id) - submissions)
-        // $rows as part
+        // greatest($rows, sum(submissions) over () // $most + 1) as part
     from learners
 )
 

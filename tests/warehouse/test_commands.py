@@ -44,6 +44,12 @@ def test_two_judges_are_not_mixed(tmp_path):
         run("stats", tmp_path / "a.csv", tmp_path / "b.csv")
 
 
+def test_figures_that_miss_many_rows_are_refused(tmp_path):
+    dump = write_csv(tmp_path / "a.csv", day_of_rows(1, 30, ["AC", "WA", "Huh"]))
+    with pytest.raises(PersError, match=r"10 of 30 rows.*'Huh'"):
+        run("stats", dump)
+
+
 def test_stop_inspect_accept_and_an_unchanged_night(tmp_path, workspace, pers_command):
     dump, here = tmp_path / "dump.csv", ("--workspace", workspace.root)
     run("ingest", write_csv(dump, day_of_rows(1, 200)), *here)

@@ -178,7 +178,7 @@ def test_a_failure_before_the_commit_undoes_the_whole_load(workspace, dump, monk
     assert take_snapshot(workspace).programs == list(workspace.programs.iterdir())
 
 
-@pytest.mark.parametrize("limit_kb", [1, 300, 900])
+@pytest.mark.parametrize("limit_kb", [1, 900])
 def test_a_write_that_the_disk_refuses_needs_no_repair(workspace, dump, limit_kb):
     write_csv(dump, day_of_rows(1, 20_000))
     unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -52,6 +52,7 @@ def snapshot(tmp_path_factory):
 def test_a_learners_rows_lie_in_one_part_in_submission_order(snapshot):
     learners = [set(part["learner_id"].to_pylist()) for part in parts(snapshot.submissions)]
     assert len(learners) > 2
+    assert all(field.nullable for part in parts(snapshot.submissions) for field in part.schema)
     assert sum(map(len, learners)) == 6
     assert [row["submission_id"] for row in rows_of(snapshot.submissions)] == [r[0] for r in ROWS]
 
