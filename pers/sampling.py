@@ -49,7 +49,7 @@ def sample(
         ):
             parts = sorted(snapshot.submissions.glob("*.parquet"))
             cuts = [delayed(_cut)(part, target / part.name, select) for part in parts]
-            compute(*cuts, scheduler=executor, num_workers=MAX_THREADS)  # type: ignore[no-untyped-call]
+            compute(*cuts, scheduler=executor, num_workers=MAX_THREADS)
     return folder
 
 
