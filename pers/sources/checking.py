@@ -97,7 +97,7 @@ def repaired(
 
     def readable(table: Table) -> Table:
         shape = table.shape
-        cells = ", ".join(f"count({shape.text(index)})" for index in range(len(shape.columns)))
+        cells = ", ".join(f"max(hash({shape.text(index)}))" for index in range(len(shape.columns)))
         try:
             db.execute(f"select {cells} from {shape.scan('?', ())}", [exactly(table.path)])
         except NOT_THE_DUMPS_FAULT:

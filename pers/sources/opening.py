@@ -1,6 +1,7 @@
 """From a plain file to its tables, by what the file holds rather than by its name."""
 
 import codecs
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ def open_tables(
     db: DuckDBPyConnection, file: DumpFile, known: frozenset[str], encoding: str, scratch: Path
 ) -> list[Table]:
     """The file's tables: one, or one for each sheet of a workbook."""
+    file = _with_utf8_names(file, scratch)
     head = _head(file.path)
     if head.startswith(b"PAR1"):
         return [open_parquet(db, file)]
@@ -54,6 +56,16 @@ def decoding(name: str, encoding: str) -> Iterator[None]:
             f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding with "
             "`--set read.encoding=NAME`, such as cp1252, gb18030 or utf-16."
         ) from None
+
+
+def _with_utf8_names(file: DumpFile, scratch: Path) -> DumpFile:
+    """DuckDB takes only UTF-8, and archives made on Windows unpack to other names."""
+    name, path = file.name.encode(errors="replace").decode(), file.path.absolute()
+    if os.fsencode(path).decode(errors="replace") == str(path):
+        return DumpFile(name, path)
+    link = scratch_file(scratch)
+    link.symlink_to(path)
+    return DumpFile(name, link)
 
 
 def _head(path: Path) -> bytes:

@@ -26,7 +26,7 @@ def sheets(file: DumpFile, scratch: Path) -> Iterator[DumpFile]:
             yield DumpFile(f"{file.name}/{name}", path)
     except CalamineError as error:
         raise PersError(
-            f"Cannot read the workbook {file.name} ({error}). Save it again, with no password."
+            f"Cannot read the workbook {file.name} ({error}). Save its table as CSV."
         ) from None
 
 

@@ -69,7 +69,7 @@ def create_view(
 ) -> list[str]:
     """Create a view of file_id, fault and the layout's columns. Return file names by file_id."""
     names: list[str] = []
-    selects = []
+    selects: list[str] = []
     for shape, group in by_shape(tables).items():
         variable = f"{view}_{len(selects)}"
         db.execute(f"set variable {variable} = ?", [[exactly(table.path) for table in group]])

@@ -4,14 +4,11 @@ Tables inside archives are copied to the scratch folder under numbers, never und
 names. Source files are never written out one by one: they stream into a single Parquet file.
 """
 
-import bz2
-import gzip
-import lzma
+import errno
 import os
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -23,6 +20,7 @@ from pers.errors import PersError
 from pers.progress import Advance, progress
 from pers.sources import limits
 from pers.sources.code_files import CodeFiles
+from pers.sources.compression import DAMAGE, decompressor, is_tar
 from pers.sources.judge import Judge
 from pers.sources.judges import known_judges
 
@@ -32,7 +30,6 @@ TABLE_NAME = re.compile(
 )
 HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX|~\$)")
 SIMULATED_MARK = "SIMULATED"
-DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 @dataclass(frozen=True)
@@ -112,16 +109,16 @@ class _Unpacker:
     def add_file(self, file: DumpFile) -> None:
         with file.path.open("rb") as stream:
             head = stream.read(tarfile.BLOCKSIZE)
-        decompress = next((it for magic, it in DECOMPRESSORS if re.match(magic, head)), None)
+        decompress = decompressor(head)
         if decompress:
             with self._opening(file), decompress(file.path) as stream:
-                is_tar = _is_tar(stream.read(tarfile.BLOCKSIZE))
+                holds_tar = is_tar(stream.read(tarfile.BLOCKSIZE))
             with self._opening(file), decompress(file.path) as stream:
-                if is_tar:
+                if holds_tar:
                     self._add_tar(stream)
                 else:
                     self._add_stream(file.name, stream)
-        elif _is_tar(head):
+        elif is_tar(head):
             with self._opening(file), file.path.open("rb") as stream:
                 self._add_tar(stream)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -220,29 +217,11 @@ class _Unpacker:
             ) from None
         except NotImplementedError as error:
             raise PersError(f"Cannot unpack {file.name}: {error}. Give it unpacked.") from None
-        except (*DAMAGE, OSError) as error:
-            if getattr(error, "errno", None):  # the machine's fault, such as a full disk
+        except (*DAMAGE, OSError, UnicodeError) as error:
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):  # such as a full disk
                 raise
             raise PersError(
                 f"{file.name} is truncated or damaged ({error}). Download or export it again."
             ) from None
         finally:
             self._depth -= 1
-
-
-def _is_tar(head: bytes) -> bool:
-    return head[257:263] in (b"ustar\0", b"ustar ")
-
-
-def _open_zstd(path: Path) -> Any:
-    import pyarrow
-
-    return pyarrow.input_stream(path, compression="zstd")
-
-
-DECOMPRESSORS: list[tuple[bytes, Callable[[Path], Any]]] = [
-    (rb"\x1f\x8b", gzip.open),
-    (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
-    (rb"\xfd7zXZ\x00", lzma.open),
-    (rb"\x28\xb5\x2f\xfd", _open_zstd),
-]

@@ -7,7 +7,10 @@ import json
 import lzma
 import zipfile
 
+import openpyxl
 import pyarrow
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 from pers.errors import PersError
@@ -98,6 +101,20 @@ def test_packed_whole_and_truncated(read, kind):
             read(packed[:kept], f"log.{kind}")
 
 
+def test_a_zip_with_a_piece_missing(read):
+    packed = PACKERS["zip"](LOG)
+    with pytest.raises(PersError, match="truncated or damaged"):
+        read(packed[:100] + packed[108:], "log.zip")
+
+
+def test_parquet_with_a_damaged_page(read, tmp_path):
+    table = pyarrow.csv.read_csv(io.BytesIO(LOG))
+    pyarrow.parquet.write_table(table, tmp_path / "log.parquet")
+    whole = (tmp_path / "log.parquet").read_bytes()
+    with pytest.raises(PersError, match=r"log\.parquet is damaged"):
+        read(whole[:4] + b"\xff" * 60 + whole[64:], "log.parquet")
+
+
 def test_a_tar_cut_between_members(read):
     packed = as_tar({"1.csv": LOG, "2.csv": LOG}, "w")
     with pytest.raises(PersError, match="truncated or damaged"):
@@ -118,6 +135,14 @@ def test_expansion_limit(read, monkeypatch, kind):
     with pytest.raises(PersError, match=r"more than 200 times.*read\.max_expansion"):
         read(packed)
     assert read(packed, max_expansion=2000).counts.rows_staged == 200
+
+
+def test_a_sheet_too_large_to_hold(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = "x"
+    workbook.save(tmp_path / "log.xlsx")
+    with pytest.raises(PersError, match=r"log\.xlsx.*limit"):
+        read(tmp_path / "log.xlsx")
 
 
 def test_archive_nesting_limit(read):

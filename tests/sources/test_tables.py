@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from datetime import UTC, datetime
 
 import duckdb
@@ -116,6 +117,10 @@ def test_typed_parquet(read, clean, tmp_path, time_type):
             ) to '{tmp_path}/log.parquet'"""
         )
     assert essence(read(tmp_path / "log.parquet")) == clean
+
+
+def test_a_file_name_that_is_not_utf8(read, clean):
+    assert essence(read(CLEAN, os.fsdecode("提交.csv".encode("gbk")))) == clean
 
 
 def test_paths_are_not_patterns(read, clean, tmp_path):
