@@ -81,6 +81,7 @@ def tabulate(lab: Lab, plan: Plan, entries: Sequence[Ranked]) -> Experiment:
         notes=[
             *_code_vectors(rows, has_code),
             *_cannot_differ(rows),
+            *_too_short(rows, int(lab.problem.events.offsets.diff().max())),
             *(_chosen(rows) if plan.grid else ()),
         ],
         path=data.path / f"{plan.kind}-{digest}",
@@ -104,6 +105,13 @@ def _cannot_differ(rows: list[Row]) -> list[str]:
         for same in alike.values()
         if len(same) > 1
     ]
+
+
+def _too_short(rows: list[Row], longest: int) -> list[str]:
+    windows = {row.swept[1] for row in rows if row.swept and row.swept[0] == "window"}
+    if sum(window >= longest for window in windows) < 2:
+        return []
+    return [f"The longest history has {longest} submissions, so longer windows see no more."]
 
 
 def _chosen(rows: list[Row]) -> list[str]:

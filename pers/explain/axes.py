@@ -33,10 +33,12 @@ class Axis:
     def fits(self) -> bool:
         return self.r2 >= LEAST_R2
 
-    def positions(self, states: Values) -> Values:
-        """In standard deviations of the measure, from other learners' mean."""
-        positions: Values = (self.line.predict(states) - self.mean) / self.deviation
-        return positions
+    def standardise(self, measure: float) -> float:
+        """In standard deviations from other learners' mean."""
+        return (measure - self.mean) / self.deviation
+
+    def positions(self, states: Values) -> list[float]:
+        return list(map(self.standardise, self.line.predict(states).tolist()))
 
 
 def fit_axis(states: Values, measures: Values, learners: NDArray[np.integer]) -> Axis | None:

@@ -52,7 +52,9 @@ class Interpreter:
         for name, trait in TRAITS.items():
             latest, axis = float(measures[name][-1]), self.axes.get(name)
             note = self._objection(name in states, axis, history)
-            positions = axis.positions(states[name]).tolist() if axis and not note else []
+            positions = axis.positions(states[name]) if axis and not note else []
+            if axis and positions and _side(positions[-1]) * _side(axis.standardise(latest)) < 0:
+                note = "For this learner, the state and the observed measure are at opposite ends."
             readings[name] = Reading(
                 measure=trait.measure,
                 observed=None if math.isnan(latest) else trait.to_unit(latest),
@@ -60,7 +62,7 @@ class Interpreter:
                 r2=axis.r2 if axis else None,
                 fitted_learners=axis.fitted_learners if axis else 0,
                 held_out_learners=axis.held_out_learners if axis else 0,
-                label=None if note else trait.labels[np.digitize(positions[-1], [-MIDDLE, MIDDLE])],
+                label=None if note else trait.labels[1 + _side(positions[-1])],
                 note=note,
                 positions=positions,
             )
@@ -82,16 +84,25 @@ class Interpreter:
 
     @torch.no_grad()
     def _look(self, log: Log, ends: Tensor) -> tuple[dict[str, Values], dict[str, Values]]:
-        """The states after each event, and the measures of the window that they were made from."""
+        """The states and the measures of the window that ends at each event.
+
+        A state comes with its mean over the window: alone, it may tell only of the last events.
+        """
         window = self.model.blueprint.settings.window
         states, measures = defaultdict(list), defaultdict(list)
         for batch in ends.split(_EVENTS_PER_BATCH // window) if len(ends) else ():
             windows = Windows.ending_at(log, batch, window)
             for name, state in self.model.states(windows).items():
-                states[name].append(windows.at_last_event(state).numpy())
+                real = windows.real[..., None]
+                mean = (state * real).sum(1) / real.sum(1)
+                states[name].append(torch.cat([windows.at_last_event(state), mean], 1).numpy())
             for name, measure in observe(windows, self.places).items():
                 measures[name].append(measure.numpy())
         return _joined(states), _joined(measures)
+
+
+def _side(position: float) -> int:
+    return (position > MIDDLE) - (position < -MIDDLE)
 
 
 def _window_ends(log: Log) -> Tensor:

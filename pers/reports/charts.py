@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2563c9", "#d9822b", "#1c8a58", "#c73e3a", "#8b95a3"
 INK = "#4b5563"
@@ -22,7 +23,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "pers",
     "timezone": "UTC",
     "date.converter": "concise",
-    "axes.prop_cycle": matplotlib.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#c9ced6",

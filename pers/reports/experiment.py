@@ -105,7 +105,7 @@ def _metrics_csv(experiment: Experiment) -> str:
 
 def _differences_csv(experiment: Experiment) -> str:
     headers = ("model", "against", "slice", "metric", "targets", "difference", "low", "high")
-    cells: list[list[object]] = [
+    cells = [
         [pair.label, pair.against, name, metric, *numbers]
         for pair in experiment.differences
         for name, metric, numbers in _long_form(pair.metrics)
@@ -113,7 +113,7 @@ def _differences_csv(experiment: Experiment) -> str:
     return _csv(experiment, headers, cells)
 
 
-def _csv(experiment: Experiment, headers: Sequence[str], cells: list[list[object]]) -> str:
+def _csv(experiment: Experiment, headers: Sequence[str], cells: Sequence[Sequence[object]]) -> str:
     marked = ([*row, experiment.simulated] for row in cells)
     return render((*headers, "simulated"), marked, TableFormat.CSV)
 
@@ -150,7 +150,7 @@ def _plot_differences(experiment: Experiment) -> None:
 
 def _plot_sweeps(experiment: Experiment) -> None:
     with drawing(11, 6) as figure:
-        for name, panels in zip(_PLOTTED, figure.subplots(2, 3), strict=True):
+        for name, panels in zip(_PLOTTED, figure.subplots(2, 3, sharey="row"), strict=True):
             panels[0].set_ylabel(f"NDCG@10, {_PLOTTED[name]}")
             for axes, (setting, title) in zip(panels, _SWEEP_TITLES.items(), strict=True):
                 axes.set_xlabel(title)

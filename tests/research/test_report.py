@@ -1,0 +1,143 @@
+from datetime import date, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pers import warehouse
+from pers.registry.manifest import Manifest
+from pers.registry.record import Record
+from pers.reports.version import render_report
+from pers.reports.version_charts import usual_days
+from pers.results import Decision, Epoch, Fit, Scores
+from tests.research.judges import (
+    HTML_FILE,
+    HTML_LEARNER,
+    HTML_TITLE,
+    judge_with,
+    load,
+    quick,
+    replaced,
+)
+
+
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory, simulated_log):
+    """Two nights. The second loads conflicting rows on request, which the report then shows."""
+    rows, _ = simulated_log(40, 15, 600)
+    rows = rows.append_column("title", [[HTML_TITLE] * len(rows)]).sort_by("submitted_at")
+    judge = judge_with(tmp_path_factory.mktemp("report"), rows[:500])
+    judge.night("model.name=counts")
+    learner = rows["learner_id"][0].as_py()
+    second = pa.concat_tables([replaced(rows[:3], "learner_id", learner, HTML_LEARNER), rows[500:]])
+    with pytest.raises(warehouse.LoadStoppedError):
+        load(judge, second, HTML_FILE)
+    warehouse.accept(judge.workspace, warehouse.stopped_loads(judge.workspace)[0].key, quick())
+    judge.snapshot = warehouse.take_snapshot(judge.workspace)
+    judge.outcome = judge.night("model.name=gru4rec", "training.epochs=2")
+    return judge
+
+
+@pytest.fixture
+def report(judge, tmp_path):
+    """The second night's report, with parts of its record changed."""
+
+    def write(history=None, **changes):
+        record = Record.read(judge.outcome.path).model_copy(update=changes)
+        page = render_report(
+            record, Manifest.read(judge.outcome.path), history or judge.history.entries
+        )
+        (tmp_path / "report.html").write_text(page, encoding="utf-8")
+        return tmp_path / "report.html"
+
+    return write
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_users_text_stays_text_in_a_browser(judge, visit, width):
+    page = visit(judge.outcome.report, width)
+
+    assert HTML_LEARNER in page.inner_text("#validation")
+    assert HTML_FILE in page.inner_text("#quarantine")
+    assert HTML_TITLE in page.inner_text("#activity")
+    assert page.locator("img").count() == 6
+
+
+def test_the_decision_comes_first_and_the_figures_are_the_records(judge, visit):
+    page, record = visit(judge.outcome.report), judge.outcome
+    sections = [section.get_attribute("id") for section in page.locator("section").all()]
+
+    assert sections == [
+        *("decision", "quality", "training", "versions", "statistics"),
+        *("activity", "validation", "quarantine", "time"),
+    ]
+    decision = page.inner_text("#decision")
+    assert decision.startswith("Refused")
+    assert record.decision.reason.replace("`", "") in decision
+    assert "trails counts, a simple counting rule, on all targets and on new" in decision
+    assert "without code vectors, CPU time, memory" in decision
+    assert f"{record.baselines['counts']['new'].mrr:.3f}" in page.inner_text("#quality")
+    assert f"Against {record.current}" in page.inner_text("#quality")
+    assert "Simulated" not in page.inner_text("header")
+
+
+def test_the_policy_stops_a_script_that_escaping_missed(report, browser):
+    path = report()
+    path.write_text(path.read_text("utf-8") + "<script>document.title='ran'</script>", "utf-8")
+    with browser.new_page() as page:
+        page.goto(path.as_uri())
+        assert page.title().startswith("Version")
+
+
+def test_a_report_with_little_to_show_says_so(judge, report, visit):
+    record = judge.outcome
+    empty = {"retry": Scores(), "new": Scores()}
+    path = report(
+        history=judge.history.entries[:1],
+        simulated=True,
+        against_current=None,
+        metrics=record.metrics | empty,
+        baselines={name: each | empty for name, each in record.baselines.items()},
+        over_baselines={name: each | empty for name, each in record.over_baselines.items()},
+        training=Fit(epochs=0, best_epoch=0, seconds=0, targets_per_second=0, history=[]),
+        activity=record.activity.model_copy(update={"per_day": {}}),
+    )
+    text = visit(path).inner_text("body")
+
+    for sentence in ("Simulated data", "No test target", "no epochs", "first version", "no times"):
+        assert sentence in text
+    assert "None" not in text
+
+
+def test_years_of_versions_keep_the_page_small(judge, report, visit):
+    last = judge.history.entries[-1]
+    history = [
+        last.model_copy(
+            update={
+                "created_at": last.created_at + timedelta(days=night),
+                "decision": Decision(promoted=night % 9 > 0, reason=""),
+                "prospective": last.prospective if night % 5 else Scores(),
+            }
+        )
+        for night in range(1000)
+    ]
+    unvalidated = [Epoch(loss=1, validation_ndcg=None, seconds=1)]
+    training = judge.outcome.training.model_copy(update={"history": unvalidated, "best_epoch": 1})
+    path = report(history, training=training)
+
+    assert "newest 8 of 1,000" in visit(path).inner_text("#versions")
+    assert path.stat().st_size < 500_000
+
+
+def test_stray_dates_do_not_squeeze_the_activity_plot():
+    usual = {date(2024, 1, 1) + timedelta(day): 20 for day in range(0, 300, 3)}
+    assert usual_days({date(1, 1, 1): 900, date(1970, 1, 1): 2, **usual, date.max: 1}) == usual
+
+
+def test_the_most_attempted_exercises_are_counted(judge):
+    rows = pq.read_table(judge.snapshot.submissions).to_pylist()
+    top, *rest = judge.outcome.most_attempted
+    own = [row["verdict"] for row in rows if row["exercise_id"] == top.exercise_id]
+
+    assert (top.submissions, top.accepted) == (len(own), own.count("accepted"))
+    assert top.submissions >= max(other.submissions for other in rest)
