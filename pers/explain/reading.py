@@ -84,21 +84,31 @@ class Interpreter:
 
     @torch.no_grad()
     def _look(self, log: Log, ends: Tensor) -> tuple[dict[str, Values], dict[str, Values]]:
-        """The states and the measures of the window that ends at each event.
-
-        A state comes with its mean over the window: alone, it may tell only of the last events.
-        """
+        """The states and the measures of the window that ends at each event."""
         window = self.model.blueprint.settings.window
         states, measures = defaultdict(list), defaultdict(list)
         for batch in ends.split(_EVENTS_PER_BATCH // window) if len(ends) else ():
             windows = Windows.ending_at(log, batch, window)
             for name, state in self.model.states(windows).items():
-                real = windows.real[..., None]
-                mean = (state * real).sum(1) / real.sum(1)
-                states[name].append(torch.cat([windows.at_last_event(state), mean], 1).numpy())
+                states[name].append(_describe(windows, state).numpy())
             for name, measure in observe(windows, self.places).items():
                 measures[name].append(measure.numpy())
         return _joined(states), _joined(measures)
+
+
+def _describe(windows: Windows, state: Tensor) -> Tensor:
+    """A state's last value, its mean, and the mean size of its steps, side by side.
+
+    The last value may tell only of the last few events. Gated steps have no steady sign, so a
+    habit can show in their size alone.
+    """
+    real = windows.real[..., None]
+    steps = state.diff(dim=1, prepend=state[:, :1]).abs()
+    # The first event makes no step.
+    mean_step = (steps * real).sum(1) / (real.sum(1) - 1).clamp(min=1)
+    return torch.cat(
+        [windows.at_last_event(state), (state * real).sum(1) / real.sum(1), mean_step], 1
+    )
 
 
 def _side(position: float) -> int:
