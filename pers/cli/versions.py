@@ -44,7 +44,7 @@ def recommend(
     if as_json:
         print_json(found)
         return
-    columns = {
+    columns: dict[str, list[str | None]] = {
         "learner": [row.learner_id for row in found],
         "rank": [str(row.rank) for row in found],
         "exercise": [row.exercise_id for row in found],
@@ -95,7 +95,9 @@ def versions(
         for entry, history in listed
     ]
     headers = ("version", "dataset", "model", "state", "NDCG@10", "on new exercises")
-    print(render(headers, rows) if rows else f"{workspace} holds no version. Run `pers run SOURCE`.")
+    print(
+        render(headers, rows) if rows else f"{workspace} holds no version. Run `pers run SOURCE`."
+    )
 
 
 @app.command()

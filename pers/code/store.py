@@ -4,6 +4,7 @@ Two files only ever grow: the vectors, and their hashes in the same order. The m
 last, says how many rows count, so readers need no lock and a torn append is never seen.
 """
 
+import mmap
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from pers.files import require_format, write_text
 
 FORMAT = 1
 MANIFEST, HASHES, VECTORS = "manifest.json", "hashes.u64", "vectors.f16"
+_OFTEN_UNCACHED_BYTES = 2**32
 
 Hashes = NDArray[np.uint64]
 Vectors = NDArray[np.float16]
@@ -66,6 +68,17 @@ class VectorStore:
         sorted_hashes, rows = self._index
         places = places_in(sorted_hashes, np.asarray(code_hashes, np.uint64))
         return np.where(places < 0, -1, rows[places])
+
+    def gather(self, rows: NDArray[np.int32]) -> Vectors:
+        """Copy some rows out of the store."""
+        mapping = self.matrix.base
+        if isinstance(mapping, mmap.mmap) and len(mapping) > _OFTEN_UNCACHED_BYTES:
+            # Asking for all rows first lets the disk fetch them together, and nothing around them.
+            row_bytes = self.matrix.strides[0]
+            for start in (rows.astype(np.int64) * row_bytes).tolist():
+                margin = start % mmap.PAGESIZE
+                mapping.madvise(mmap.MADV_WILLNEED, start - margin, margin + row_bytes)
+        return np.asarray(self.matrix).take(rows, axis=0)
 
     @cached_property
     def _index(self) -> tuple[Hashes, NDArray[np.intp]]:

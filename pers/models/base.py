@@ -79,7 +79,7 @@ class SequenceRecommender(NeuralRecommender):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self.output = ExerciseTable(blueprint, blueprint.settings.width, scale=0.02)
+        self.output = ExerciseTable(blueprint, blueprint.settings.hidden_width, scale=0.02)
         self.output_bias = ExerciseTable(blueprint, 1, scale=0)
 
     @abstractmethod
@@ -93,7 +93,7 @@ class SequenceRecommender(NeuralRecommender):
         targets = windows.log.exercise[windows.events + 1].long()
         summary = self.summarise(windows)
         if self.blueprint.settings.loss == "binary":
-            return self._binary_loss(windows, self._logits(summary).float(), targets)
+            return self._binary_loss(windows, self._logits(summary), targets)
         return F.cross_entropy(
             self._logits(summary.flatten(0, 1)),
             targets.masked_fill(~windows.real, -1).flatten(),

@@ -20,10 +20,8 @@ class CodeProjection(nn.Module):
         self.absent = nn.Parameter(torch.zeros(blueprint.settings.code_width))
 
     def forward(self, windows: Windows) -> Tensor:
-        rows = windows.log.code[windows.events]
-        if self.training:
-            hidden = torch.rand(len(rows), 1, device=rows.device) < _WINDOWS_WITHOUT_CODE
-            rows = rows.masked_fill(hidden, ABSENT)
+        hidden = some_windows(self, windows, _WINDOWS_WITHOUT_CODE)
+        rows = windows.log.code[windows.events].masked_fill(hidden, ABSENT)
         # Each distinct program is read and projected once. ABSENT is added so that it sorts first.
         distinct, place = F.pad(rows, (1, 0), value=ABSENT).unique(return_inverse=True)
         vectors = windows.log.code_vectors(distinct[1:]).to(self.absent)
@@ -50,6 +48,14 @@ class Dropout(nn.Module):
         return values * F.dropout(torch.ones_like(values[:, :1]), self.share)
 
 
+def some_windows(module: nn.Module, windows: Windows, share: float) -> Tensor:
+    """A (B, 1) mask of random windows while `module` trains, and of none otherwise."""
+    shape, device = (len(windows.events), 1), windows.log.device
+    if not module.training:
+        return torch.zeros(shape, dtype=torch.bool, device=device)
+    return torch.rand(shape, device=device) < share
+
+
 def perceptron(inputs: int, outputs: int, layers: int) -> nn.Sequential:
     """One layer is a plain affine map, as the paper's equations are printed."""
     deeper = [part for _ in range(layers - 1) for part in (nn.ReLU(), nn.Linear(outputs, outputs))]
@@ -63,5 +69,5 @@ def previous(values: Tensor) -> Tensor:
 
 def sinusoids(length: int, width: int) -> Tensor:
     """Equations 2 and 3."""
-    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, width, 2) / width)
-    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, width, 2).double() / width)
+    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).float()

@@ -106,7 +106,9 @@ class Log:
         del first, floor
         pair = opens.cumsum(0) - 1
         accepted = order.masked_fill(self.verdict[order] != ACCEPTED, NEVER)
-        solved = order.new_full((int(opens.sum()),), NEVER).scatter_reduce(0, pair, accepted, "amin")
+        solved = order.new_full((int(opens.sum()),), NEVER).scatter_reduce(
+            0, pair, accepted, "amin"
+        )
         attempt, next_visit, solved_at = self.exercise.new_empty((3, len(order)))
         attempt[order] = (events - events[opens][pair] + 1).int()
         next_visit[order] = order.masked_fill(opens, NEVER).roll(-1).int()

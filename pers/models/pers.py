@@ -56,7 +56,7 @@ class CodeBranch(nn.Module):
         self.cpu_time = nn.Embedding(BUCKETS, _MEASURE_WIDTH)
         self.memory = nn.Embedding(BUCKETS, _MEASURE_WIDTH)
         inputs = with_vector * settings.code_width + 3 * _MEASURE_WIDTH
-        self.w2 = perceptron(inputs, settings.width, settings.layers)
+        self.w2 = perceptron(inputs, settings.hidden_width, settings.layers)
 
     def forward(self, windows: Windows) -> Tensor:
         log, events = windows.log, windows.events
@@ -76,12 +76,12 @@ class Pers(SequenceRecommender):
     def __init__(self, blueprint: Blueprint, parts: Parts) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
-        width, layers = settings.width, settings.layers
+        width, layers = settings.hidden_width, settings.layers
         self.parts = parts
         self.dropout = Dropout(settings.dropout)
-        self.exercise = ExerciseTable(blueprint, settings.exercise_width, scale=0.3)
+        self.exercise = ExerciseTable(blueprint, settings.embedding_width, scale=0.3)
         self.register_buffer("positions", sinusoids(settings.window, width), persistent=False)
-        self.w1 = perceptron(settings.exercise_width + width, width, layers)
+        self.w1 = perceptron(settings.embedding_width + width, width, layers)
         self.w3 = Difference(width, layers)
         if parts.code_branch:
             self.code = CodeBranch(blueprint, parts.code_vector and blueprint.encoder_width > 0)
@@ -95,10 +95,25 @@ class Pers(SequenceRecommender):
         if parts.understanding:
             self.w9 = nn.Linear(width, width)
             self.w10 = nn.Linear(width, width, bias=False)
-            # The state sums a whole window of steps, so they start small.
-            nn.init.normal_(self.w10.weight, std=0.01)
         states = parts.ability + parts.processing + parts.understanding
         self.w11 = perceptron(states * width, width, layers)
+        self._initialise()
+
+    @torch.no_grad()
+    def _initialise(self) -> None:
+        """Orthogonal maps let an exercise's identity through PERS's many linear layers."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.orthogonal_(layer.weight)
+        settings = self.blueprint.settings
+        self.get_parameter("w1.0.weight")[:, settings.embedding_width :] *= 0.2
+        # What the states carry along starts small, so that they do not blow up over a window.
+        if self.parts.ability:
+            self.w6.weight[:, settings.hidden_width :] *= 0.3
+        if self.parts.processing:
+            self.w8.weight[:, : settings.hidden_width] *= 0.3
+        if self.parts.understanding:
+            self.w10.weight *= 0.1
 
     def summarise(self, windows: Windows) -> Tensor:
         """Equation 16, whose PL is read as PA."""

@@ -24,7 +24,8 @@ def doubling_scan(inputs: Tensor, transition: Tensor) -> Tensor:
 
 def stepwise_scan(inputs: Tensor, transition: Tensor) -> Tensor:
     """The least arithmetic, which suits a CPU."""
-    states: Tensor = _Stepwise.apply(inputs.transpose(0, 1), transition.to(inputs.dtype))
+    by_time, transition = inputs.transpose(0, 1), transition.to(inputs.dtype)
+    states: Tensor = _Stepwise.apply(by_time, transition)  # type: ignore[no-untyped-call]
     return states.transpose(0, 1)
 
 

@@ -14,14 +14,15 @@ class Gru4Rec(SequenceRecommender):
     def __init__(self, blueprint: Blueprint, with_code: bool) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
-        self.exercise = ExerciseTable(blueprint, settings.exercise_width, scale=0.3)
+        self.exercise = ExerciseTable(blueprint, settings.embedding_width, scale=0.3)
         self.code = CodeProjection(blueprint) if with_code and blueprint.encoder_width else None
-        inputs = [settings.exercise_width, *([settings.code_width] if self.code else [])]
+        inputs = [settings.embedding_width, *([settings.code_width] if self.code else [])]
         self.grus = nn.ModuleList(
-            nn.GRU(width, settings.width, settings.layers, batch_first=True) for width in inputs
+            nn.GRU(width, settings.hidden_width, settings.layers, batch_first=True)
+            for width in inputs
         )
         self.dropout = nn.Dropout(settings.dropout)
-        self.dense = nn.Linear(len(inputs) * settings.width, settings.width)
+        self.dense = nn.Linear(len(inputs) * settings.hidden_width, settings.hidden_width)
 
     def summarise(self, windows: Windows) -> Tensor:
         inputs = [self.exercise(windows.exercise), *([self.code(windows)] if self.code else [])]
@@ -34,7 +35,7 @@ class SasRec(SequenceRecommender):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
-        width = settings.width
+        width = settings.hidden_width
         self.exercise = ExerciseTable(blueprint, width, scale=0.3)
         self.positions = nn.Parameter(0.02 * torch.randn(settings.window, width))
         self.dropout = nn.Dropout(settings.dropout)

@@ -50,7 +50,9 @@ class Candidate:
         self.path = self.workspace.candidates / self.recipe.fingerprint(snapshot.manifest.id)
         self.device = pick_device(settings.training.device)
         history = History.read(self.workspace, settings.dataset)
-        self.current = Checkpoint.load(history.current_path, self.device) if history.served else None
+        self.current = (
+            Checkpoint.load(history.current_path, self.device) if history.served else None
+        )
         events = read_events(rows, settings)
         self.parent = self.current if self._may_continue(history, events) else None
         self.exercises = {

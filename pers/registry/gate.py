@@ -20,7 +20,9 @@ def decide(evaluation: Evaluation, current: Entry | None) -> Decision:
     for name, label in (("all", "all targets"), ("new", "new exercises")):
         difference = comparison.difference[name]
         if difference.significantly_negative:
-            return _refuse(f"It is worse than {current.version} on {label} ({_describe(difference)}).")
+            return _refuse(
+                f"It is worse than {current.version} on {label} ({_describe(difference)})."
+            )
     if trails and _mean(over_counts) < _mean(current.over_counts):
         return _refuse(
             f"It trails `counts` ({_describe(over_counts)}) by more than {current.version} did "

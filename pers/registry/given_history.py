@@ -83,7 +83,7 @@ def _verdicts(words: set[str]) -> dict[str, Verdict]:
     from pers.sources.layout import Layout
     from pers.sources.verdict_words import translate
 
-    verdicts = translate(words, Judge("history", Layout(), {}), ReadSettings())
+    verdicts = translate(words, Judge("history", Layout(""), {}), ReadSettings())
     if unknown := sorted(words - verdicts.keys()):
         raise PersError(f"Unknown verdict {unknown[0]!r}. Use one of: {', '.join(Verdict)}.")
     return verdicts

@@ -159,7 +159,9 @@ def write_recommendations(
         progress("Recommending for every learner", snapshot.manifest.rows) as advance,
     ):
         for events in parts:
-            writer.write_table(version.top(events, store, settings.recommendations, settings.include))
+            writer.write_table(
+                version.top(events, store, settings.recommendations, settings.include)
+            )
             advance(len(events))
     return path
 

@@ -32,7 +32,7 @@ class Record(Evaluation, frozen=True):
     embedding: Embedding
     statistics: list[DatasetStatistics]
     activity: Activity
-    most_attempted: list[ExerciseCount] = []
+    most_attempted: list[ExerciseCount]
     loads: list[Load]
     step_seconds: dict[str, float]
 

@@ -6,8 +6,8 @@ from pers.results import Evaluation
 
 
 def metrics_table(evaluation: Evaluation, table_format: TableFormat = TableFormat.TABLE) -> str:
-    headers = ("slice", "targets", "HR@10", "MRR@10", "NDCG@10")
-    headers += tuple(f"{name} NDCG@10" for name in evaluation.baselines)
+    headers = ["slice", "targets", "HR@10", "MRR@10", "NDCG@10"]
+    headers += [f"{name} NDCG@10" for name in evaluation.baselines]
     rows = []
     for name, own in evaluation.metrics.items():
         values = (own.hr, own.mrr, own.ndcg, *(b[name].ndcg for b in evaluation.baselines.values()))

@@ -23,18 +23,30 @@ class ModelSettings(Section):
     """The model to train."""
     window: Annotated[int, Field(ge=2, le=1000)] = 50
     """How many of a learner's latest events the model reads in order."""
-    width: Width = 128
-    """Width of the hidden states (the paper's d_k)."""
-    exercise_width: Width = 128
-    """Width of an exercise's embedding (d_p)."""
+    width: Width | None = None
+    """Width of the hidden states (the paper's d_k). Unset, 64 for PERS+ and 128 for the others."""
+    exercise_width: Width | None = None
+    """Width of an exercise's embedding (d_p). Unset, as for `width`."""
     code_width: Width = 128
     """Width to which code vectors are projected (d_c)."""
     layers: Annotated[int, Field(ge=1, le=8)] = 1
     """Depth of PERS's perceptrons, or of another model's sequence layers."""
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.25
     """Share of activations dropped in training."""
     loss: Literal["softmax", "binary"] = "softmax"
     """`binary` is the paper's equation 1. PERS+ has a loss of its own."""
+
+    @property
+    def hidden_width(self) -> int:
+        return self.width or self._usual_width
+
+    @property
+    def embedding_width(self) -> int:
+        return self.exercise_width or self._usual_width
+
+    @property
+    def _usual_width(self) -> int:
+        return 64 if self.name == ModelName.PERS_PLUS else 128
 
 
 class SplitSettings(Section):
@@ -59,11 +71,11 @@ class TrainingSettings(Section):
     """The most passes over the training events."""
     patience: PositiveInt = 2
     """Stop after this many epochs without a gain on the validation targets."""
-    batch_events: PositiveInt = 2048
-    """Events in a batch. A small log gets smaller batches, so that an epoch has enough steps."""
-    learning_rate: PositiveFloat = 0.003
+    batch_events: PositiveInt = 8192
+    """The most events in a batch. Up to this, batches grow with the square root of the log."""
+    learning_rate: PositiveFloat = 0.006
     """AdamW's rate, divided by 4 after each epoch without a gain."""
-    weight_decay: NonNegativeFloat = 0.05
+    weight_decay: NonNegativeFloat = 0.15
     """AdamW's weight decay."""
     seed: NonNegativeInt = 0
     """Seeds the weights, the batches and dropout."""

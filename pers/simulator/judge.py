@@ -1,6 +1,6 @@
 """Who submits what, when, and with which verdict.
 
-Exercises form topics of rising difficulty. After a failure, active learners retry and reflective
+Exercises form topics of rising difficulty. After a failure, reflective learners retry and active
 ones more often move on. Sequential learners then take the topic's next exercise, and global ones
 the same level of another topic.
 """
@@ -37,7 +37,7 @@ class Learners:
 
     submissions: Integers
     ability: NDArray[np.float64]
-    active: NDArray[np.bool_]
+    reflective: NDArray[np.bool_]
     sequential: NDArray[np.bool_]
 
 
@@ -57,7 +57,7 @@ def run_judge(learners: int, exercises: int, submissions: int, random: Generator
     people = Learners(
         submissions=_history_lengths(learners, submissions, random),
         ability=random.normal(size=learners),
-        active=random.random(learners) < 0.5,
+        reflective=random.random(learners) < 0.5,
         sequential=random.random(learners) < 0.6,
     )
     learner = np.repeat(np.arange(learners, dtype=np.int32), people.submissions)
@@ -87,8 +87,8 @@ def _practise(
 
     level = np.arange(exercises) % TOPIC_SIZE
     difficulty = 2.5 * (level / TOPIC_SIZE - 0.5) + random.normal(scale=0.4, size=exercises)
-    skill = people.ability + np.where(people.active, -0.3, 0.6)
-    persistence = np.where(people.active, 0.92, 0.65)
+    skill = people.ability + np.where(people.reflective, -0.3, 0.6)
+    persistence = np.where(people.reflective, 0.92, 0.65)
     usual_stride = np.where(people.sequential, 1, TOPIC_SIZE + 1)
 
     current = _browse(len(skill), exercises, random)
@@ -126,7 +126,7 @@ def _times(people: Learners, attempt: Integers, random: Generator) -> Integers:
     first_row = lengths.cumsum() - lengths
     joins, leaves = np.sort(random.uniform(OPENS, CLOSES, (2, len(lengths))), axis=0)
     pauses = random.exponential(size=len(attempt))
-    thinking = np.repeat(np.where(people.active, 120, 900), lengths) * pauses
+    thinking = np.repeat(np.where(people.reflective, 120, 900), lengths) * pauses
     pauses[attempt > 0] = 0
     pauses *= np.repeat((leaves - joins) / np.add.reduceat(pauses, first_row), lengths)
     elapsed = (10 + thinking + pauses).astype(np.int64).cumsum()

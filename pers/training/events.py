@@ -104,7 +104,7 @@ class Events:
     ) -> Log:
         """The events as a model with this catalogue reads them. Vectors stay in their store."""
         code = store.rows_of(self.code_hash) if store else np.full(len(self), ABSENT)
-        matrix = store.matrix if store else np.empty((0, 0), np.float16)
+        gather = store.gather if store else lambda _: np.empty((0, 0), np.float16)
         return Log(
             offsets=self.offsets.to(device),
             exercise=catalogue.rows_of(self.exercise_ids).int()[self.exercise].to(device),
@@ -114,7 +114,7 @@ class Events:
             memory=self.memory.to(device),
             seconds=self.seconds.to(device),
             code=torch.from_numpy(code.astype(np.int32)).to(device),
-            code_vectors=lambda rows: torch.from_numpy(matrix[rows.cpu().numpy()]).to(device),
+            code_vectors=lambda rows: torch.from_numpy(gather(rows.cpu().numpy())).to(device),
         )
 
 

@@ -13,7 +13,6 @@ from pers.devices import has_fast_bfloat16
 from pers.errors import PersError
 from pers.models.base import NeuralRecommender, Recommender
 from pers.models.log import Log, Windows
-from pers.models.plus.knobs import K
 from pers.progress import progress
 from pers.results import Epoch, Fit
 from pers.settings.training import TrainingSettings
@@ -24,10 +23,8 @@ from pers.training.splits import Split
 
 logger = logging.getLogger(__name__)
 
-_LEAST_STEPS_PER_EPOCH = K("steps", 40)
-_LEAST_BATCH_EVENTS = 256
-_MOST_VALIDATION_TARGETS = K("valn", 5000)
 _LEAST_GAIN = 2e-4
+# Continued training sees this many old events per new one, at this share of the learning rate.
 _REPLAY = 2.0
 _CONTINUED_RATE = 0.25
 
@@ -36,7 +33,8 @@ def fit(model: Recommender, log: Log, split: Split, settings: TrainingSettings) 
     """Leave `model` at its best epoch."""
     started = time.perf_counter()
     model.to(log.device).observe(log, split.training.to(log.device))
-    history, best_epoch, speed = [], 0, 0.0
+    history: list[Epoch] = []
+    best_epoch, speed = 0, 0.0
     if isinstance(model, NeuralRecommender):
         trainer = _Trainer(model, log, split, settings)
         history, best_epoch = trainer.run()
@@ -62,17 +60,20 @@ class _Trainer:
         self.model, self.log, self.split = model, log, split
         self.settings, self.trained = settings, split.inherited_ends
         self.random = torch.Generator().manual_seed(settings.seed)
-        self.weights = list(model.parameters())
+        self.weights: list[Tensor] = list(model.parameters())
         self.average = [weight.detach().clone() for weight in self.weights]
         rate = settings.learning_rate * (1 if self.trained is None else _CONTINUED_RATE)
         self.optimiser = torch.optim.AdamW(
             self.weights, rate, weight_decay=settings.weight_decay, fused=True
         )
-        even = max(split.training_targets // _LEAST_STEPS_PER_EPOCH, _LEAST_BATCH_EVENTS)
-        self.batch_events = min(settings.batch_events, even)
+        # A small log needs small batches to get enough steps; a large one needs speed.
+        self.batch_events = min(settings.batch_events, math.isqrt(32 * split.training_targets))
         validation = split.validation_targets
-        chosen = torch.randperm(len(validation), generator=self.random)[:_MOST_VALIDATION_TARGETS]
-        self.validation = validation[chosen]
+        # Each validation target costs a whole window, so a sample of them decides when to stop.
+        wanted = min(max(split.training_targets // 32, 1000), 8000)
+        self.validation = validation[
+            torch.randperm(len(validation), generator=self.random)[:wanted]
+        ]
         self.bfloat16 = settings.mixed_precision and has_fast_bfloat16(log.device)
         self.steps = self.targets = 0
 
@@ -95,12 +96,14 @@ class _Trainer:
             if stalled >= self.settings.patience:
                 break
             if stalled:
-                self.optimiser.param_groups[0]["lr"] /= K("decay", 4.0)
+                self.optimiser.param_groups[0]["lr"] /= 4
         _assign(self.weights, best_weights)
         return history, best_epoch
 
     def _epoch(self, number: int) -> float:
-        spans, learner = training_spans(self.split, self.model.blueprint.settings.window, self.random)
+        spans, learner = training_spans(
+            self.split, self.model.blueprint.settings.window, self.random
+        )
         if self.trained is not None:
             is_new = spans.starts + spans.lengths >= self.trained[learner]
             spans = new_and_replayed(spans, is_new, _REPLAY, 4 * self.batch_events, self.random)
@@ -134,7 +137,7 @@ class _Trainer:
         self.optimiser.step()
         self.steps += 1
         # The average reaches back about an epoch, and less while training is young.
-        reach = min(K("ema", 1.0) * steps_per_epoch, 1 + self.steps / K("young", 5))
+        reach = min(steps_per_epoch, 1 + self.steps / 5)
         with torch.no_grad():
             torch._foreach_lerp_(self.average, self.weights, 1 / max(reach, 1))
         return loss.detach()
@@ -154,6 +157,6 @@ class _Trainer:
 
 
 @torch.no_grad()
-def _assign(weights: list[torch.nn.Parameter], values: list[Tensor]) -> None:
+def _assign(weights: list[Tensor], values: list[Tensor]) -> None:
     for weight, value in zip(weights, values, strict=True):
         weight.copy_(value)

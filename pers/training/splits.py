@@ -26,7 +26,9 @@ class Split:
     def training(self) -> Tensor:
         """A mask over all events."""
         mask = torch.zeros(int((self.ends - self.starts).sum()), dtype=torch.bool)
-        return mask.index_fill_(0, ragged_range(self.starts, self.training_ends - self.starts)[0], 1)
+        return mask.index_fill_(
+            0, ragged_range(self.starts, self.training_ends - self.starts)[0], 1
+        )
 
     @property
     def training_targets(self) -> int:

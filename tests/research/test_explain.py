@@ -45,16 +45,16 @@ def judge(trained):
 
 # Each state with a model in which it fits. Where it does not, there is no label to check.
 @pytest.mark.parametrize(
-    ("model", "name"), [("pers", "ability"), ("pers", "processing"), ("pers-plus", "understanding")]
+    ("model", "name"),
+    [("pers", "ability"), ("pers", "processing"), *(("pers-plus", n) for n in TRAITS)],
 )
 def test_labels_agree_with_the_simulators_truth(trained, model, name):
     judge, learners = trained(model), np.arange(10, 70)
     explained = explain_learners(judge.workspace, [f"u{n}" for n in learners], shown=1)
     truth, (low, _, high) = judge.log.learners, TRAITS[name].labels
-    retries = [judge.log.attempt[truth.active[judge.log.learner] == it].mean() for it in (0, 1)]
     at_high_end = {
         "ability": truth.ability > 0,
-        "processing": truth.active == np.argmax(retries),  # the style that retries more
+        "processing": truth.reflective,
         "understanding": ~truth.sequential,
     }[name][learners]
     labels = np.array([each.states[name].label for each in explained])

@@ -1,0 +1,91 @@
+import pytest
+import torch
+
+from pers.models import build_model
+from pers.models.base import Blueprint
+from pers.models.catalogue import Catalogue
+from pers.models.log import Windows
+from pers.models.plus import model as plus
+from pers.names import ModelName
+from pers.settings.training import ModelSettings
+from tests.logs import events_of, random_histories, vector_store
+
+HISTORIES = random_histories(learners=12, length=15, exercises=30)
+CATALOGUE = Catalogue.of(f"e{number}" for number in range(30))
+
+
+def log_of(histories, catalogue=CATALOGUE):
+    return events_of(histories).to_log(catalogue, vector_store())
+
+
+def untrained(name, catalogue=CATALOGUE, seed=0):
+    torch.manual_seed(seed)
+    model = build_model(Blueprint(ModelSettings(name=name, width=16), catalogue, 12))
+    for weight in model.parameters():
+        torch.nn.init.normal_(weight, std=0.1)
+    log = log_of(HISTORIES, catalogue)
+    model.observe(log, torch.ones(len(log.exercise), dtype=torch.bool))
+    return model.eval()
+
+
+def scores(model, log, *last_events):
+    with torch.no_grad():
+        return model.scores(Windows.ending_at(log, torch.tensor(last_events), 50))
+
+
+@pytest.mark.parametrize("name", ModelName)
+def test_a_later_event_never_changes_an_earlier_score(name):
+    model, first = untrained(name), HISTORIES[0]
+    other_future = [
+        first[:8] + [(exercise, "accepted") for exercise, _ in first[::-1]],
+        *HISTORIES[1:],
+    ]
+    before = scores(model, log_of(HISTORIES), 7, 14, 29)
+    after = scores(model, log_of(other_future), 7, 14, 37)
+    torch.testing.assert_close(after[0], before[0])
+    torch.testing.assert_close(scores(model, log_of([first[:8]]), 7)[0], before[0])
+    assert name == "popular" or not torch.allclose(after[1], before[1])
+
+
+@pytest.mark.parametrize("name", ["pers", "pers-plus", "gru4recf", "sasrec"])
+def test_inherited_weights_follow_their_exercises(name):
+    grown = Catalogue.of([*CATALOGUE.ids, "a0", "e7b"])
+    parent, child = untrained(name), untrained(name, grown, seed=1)
+    child.inherit(parent)
+    rows = grown.rows_of(CATALOGUE.ids)
+    for mine, theirs in zip(child.parameters(), parent.parameters(), strict=True):
+        if mine.shape == theirs.shape:
+            assert torch.equal(mine, theirs)
+        else:
+            assert torch.equal(mine[rows], theirs[2:])
+
+
+def test_the_sampled_loss_of_pers_plus_is_the_exact_one_when_all_are_sampled(monkeypatch):
+    monkeypatch.setattr(plus, "_SAMPLED_EXERCISES", 10**9)
+    model, log = untrained("pers-plus"), log_of(HISTORIES)
+    events = [*range(14), *range(15, 20)]
+    chances = scores(model, log, *events)
+    torch.testing.assert_close(chances.sum(1), torch.ones(len(events)))
+    exact = -chances[range(len(events)), log.exercise[torch.tensor(events) + 1]].log().sum()
+    windows = Windows.spanning(log, torch.tensor([0, 15]), torch.tensor([14, 5]))
+    torch.testing.assert_close(model.loss(windows), exact)
+
+
+def test_a_training_learner_never_sees_counts_of_their_own_moves():
+    histories = [[("e0", "accepted"), ("e29", "accepted")], *[[("e0", "accepted")]] * 9]
+    model, log = untrained("pers-plus"), log_of(histories)
+    model.observe(log, torch.ones(len(log.exercise), dtype=torch.bool))
+    source, target = CATALOGUE.rows_of(["e0", "e29"])
+    torch.manual_seed(0)
+    views, cold = model.train().evidence.views(torch.tensor([0, 1]))
+    own, others = model.evidence.tables.shortlist[views + source]
+    assert not cold.any()
+    assert target not in own
+    assert target in others
+
+
+def test_counts_retries_failures_and_follows_moves():
+    path = [("e1", "wrong_answer"), ("e1", "accepted"), ("e5", "accepted")]
+    model, log = untrained("counts"), log_of([path] * 3)
+    model.observe(log, torch.ones(9, dtype=torch.bool))
+    assert scores(model, log, 0, 1).argmax(1).tolist() == CATALOGUE.rows_of(["e1", "e5"]).tolist()
