@@ -6,7 +6,8 @@ FROM python:3.11-slim
 RUN --mount=target=/source pip install --no-cache-dir '/source[postgres,mysql,s3]'
 
 RUN useradd --create-home --uid 1000 pers \
-    && install --directory --owner pers --group pers /data/workspace /home/pers/.cache
+    && install --directory --owner pers --group pers \
+        /data/workspace /home/pers/.cache /home/pers/.prefect
 USER pers
 WORKDIR /home/pers
 

@@ -47,6 +47,7 @@ services:
     command: prefect server start --host 0.0.0.0
     environment:
       PREFECT_SERVER_API_AUTH_STRING: *login
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200
       PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
       PREFECT_SERVER_DATABASE_HOST: postgres
@@ -55,6 +56,8 @@ services:
       PREFECT_SERVER_DATABASE_PASSWORD: *password
       PREFECT_UI_API_URL: /api
       PREFECT_UI_STATIC_DIRECTORY: /home/pers/ui
+    volumes:
+      - leases:/home/pers/.prefect
     ports:
       - 127.0.0.1:4200:4200
     depends_on:
@@ -93,6 +96,7 @@ services:
     command: prefect worker start --pool pers-gpu --type process --install-policy never
 
 volumes:
+  leases:
   models:
   postgres:
   workspace:

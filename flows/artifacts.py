@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import cast
 from uuid import UUID
@@ -69,7 +69,7 @@ def post_metrics(evaluation: Evaluation) -> None:
     _post("metrics", "Metrics", metrics_table(evaluation, TableFormat.MARKDOWN))
 
 
-def post_decision(decision: Decision, facts: dict[str, object]) -> None:
+def post_decision(decision: Decision, facts: Mapping[str, object]) -> None:
     title = "Promoted" if decision.promoted else "Refused"
     _post("decision", title, _text(decision.reason), _table(list(facts), [list(facts.values())]))
 

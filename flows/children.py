@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from typing import cast
+from typing import Any, cast
 from uuid import UUID
 
 from prefect import get_client
@@ -22,7 +22,7 @@ _UNDER_WAY = (*_NOT_STARTED, StateType.RUNNING, StateType.PAUSED)
 _PREAMBLE = re.compile(r"^Flow run encountered an exception: (PersError: )?")
 
 
-def run_child(name: str, parameters: dict[str, object], start_within_seconds: float) -> UUID:
+def run_child(name: str, parameters: dict[str, Any], start_within_seconds: float) -> UUID:
     """The id of the completed run. Any other end is an error here, with the child's cause."""
     try:
         run = cast(FlowRun, run_deployment(name, parameters=parameters, timeout=0))

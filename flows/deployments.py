@@ -9,11 +9,18 @@ from typing import Any
 
 from prefect import Flow, get_client
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import (
+    ConcurrencyLimitConfig,
+    ConcurrencyLimitStrategy,
+    State,
+    StateType,
+)
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.events.schemas.automations import AutomationCore
 from prefect.exceptions import ObjectAlreadyExists
+from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 from pydantic import ValidationError
@@ -38,14 +45,18 @@ class Deployment:
     flow: Flow[..., Any]
     name: str
     pool: str
-    # What happens to a second run while one is under way. None lets it run.
-    second_run: ConcurrencyLimitStrategy | None = None
+    limit: ConcurrencyLimitConfig | None = None
 
 
-NIGHTLY = Deployment(retrain, "nightly", CPU_POOL, ConcurrencyLimitStrategy.CANCEL_NEW)
+_CANCEL_A_SECOND, _QUEUE_A_SECOND = (
+    ConcurrencyLimitConfig(limit=1, collision_strategy=strategy)
+    for strategy in (ConcurrencyLimitStrategy.CANCEL_NEW, ConcurrencyLimitStrategy.ENQUEUE)
+)
+
+NIGHTLY = Deployment(retrain, "nightly", CPU_POOL, _CANCEL_A_SECOND)
 DEPLOYMENTS = (
     NIGHTLY,
-    Deployment(train, "gpu", GPU_POOL, ConcurrencyLimitStrategy.ENQUEUE),
+    Deployment(train, "gpu", GPU_POOL, _QUEUE_A_SECOND),
     Deployment(statistics, "on-demand", CPU_POOL),
     Deployment(behaviours.evaluate_behaviours, "on-demand", CPU_POOL),
     Deployment(behaviours.train_behaviours, "on-demand", CPU_POOL),
@@ -102,6 +113,18 @@ def prepare_server() -> None:
             client.create_automation(automation)
 
 
+def crash_unfinished_runs() -> None:
+    """For a server whose only workers have stopped: end their runs, which frees the slots."""
+    under_way = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+    where = FlowRunFilter.model_validate(
+        {"tags": {"all_": [TAG]}, "state": {"type": {"any_": under_way}}}
+    )
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=where):
+            crashed: State = Crashed(message="`pers serve` stopped during this run.")
+            client.set_flow_run_state(run.id, crashed, force=True)
+
+
 def deploy(workspace: Workspace, settings: Settings, nights: CronSchedule) -> list[str]:
     """Create or update every deployment, and return their names."""
     sources = conceal(map(absolute, settings.sources))
@@ -109,16 +132,13 @@ def deploy(workspace: Workspace, settings: Settings, nights: CronSchedule) -> li
     common = {"workspace": str(workspace.root), "settings": as_parameter(settings)}
     names = []
     for each in DEPLOYMENTS:
-        limit = each.second_run and ConcurrencyLimitConfig(
-            limit=1, collision_strategy=each.second_run
-        )
         deployment = RunnerDeployment.from_flow(
             each.flow,
             name=each.name,
             work_pool_name=each.pool,
             parameters=common | ({"sources": sources} if each is NIGHTLY else {}),
             schedules=[nights] if each is NIGHTLY else [],
-            concurrency_limit=limit,
+            concurrency_limit=each.limit,
             tags=[TAG],
             job_variables={"env": {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS)}},
             entrypoint_type=EntrypointType.MODULE_PATH,

@@ -5,7 +5,6 @@ also lets a server start while the caller is still importing.
 """
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -17,11 +16,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from pers.errors import PersError
 
 HOST = "127.0.0.1"
 START_SECONDS = 600
 STOP_SECONDS = 30
+_LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,12 @@ class Process:
     log: Path
     popen: subprocess.Popen[bytes]
 
+    @property
+    def alive(self) -> bool:
+        return self.popen.poll() is None
+
     def require_alive(self) -> None:
-        if self.popen.poll() is not None:
+        if not self.alive:
             last = self.log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
             raise PersError(f"The {self.name} stopped with code {self.popen.returncode}. {last}")
 
@@ -57,8 +63,17 @@ def temporary_server() -> Iterator[Process]:
 def lasting_server(home: Path, port: int) -> Iterator[Process]:
     """A server with its UI and its scheduler, which keeps its history in `home`."""
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(home / "ui")
+    # Leases in memory would be lost on a restart, and the slots that they hold never freed.
+    os.environ["PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE"] = _LEASES_ON_DISK
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
-    with _server(home, port) as process:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(home / "server.lock").acquire(blocking=False)
+    except Timeout:
+        raise PersError(
+            f"`pers serve` is running for {home.parent}. Stop that one first."
+        ) from None
+    with lock, _server(home, port) as process:
         yield process
 
 
@@ -70,9 +85,22 @@ def worker(pool: str, home: Path) -> Iterator[Process]:
         try:
             yield process
         finally:
-            # The whole group, so that a run under way reports its crash while the server is up.
-            with suppress(ProcessLookupError):
-                os.killpg(process.popen.pid, signal.SIGTERM)
+            _stop_with_its_runs(process)
+
+
+def _stop_with_its_runs(worker: Process) -> None:
+    """Each run has a process group of its own, and would outlive a worker that must be killed."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        runs = psutil.Process(worker.popen.pid).children(recursive=True)
+        worker.popen.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            worker.popen.wait(STOP_SECONDS)
+        worker.popen.kill()
+        for run in runs:
+            with suppress(psutil.NoSuchProcess):
+                run.kill()
 
 
 def wait_until_ready(server: Process) -> None:
@@ -108,7 +136,6 @@ def _server(home: Path, port: int, *options: str) -> Iterator[Process]:
         no_proxy=direct,
         NO_PROXY=direct,
     )
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     command = ("pers.flows.server", str(descriptor), *options)
     with _running("Prefect server", home / "server.log", *command, pass_fds=[descriptor]) as server:
         listener.close()
@@ -133,6 +160,5 @@ def _running(name: str, log: Path, *module: str, **options: Any) -> Iterator[Pro
     finally:
         with suppress(subprocess.TimeoutExpired):
             popen.communicate(timeout=STOP_SECONDS)
-        with suppress(ProcessLookupError):
-            os.killpg(popen.pid, signal.SIGKILL)
+        popen.kill()
         popen.wait()

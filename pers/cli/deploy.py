@@ -88,6 +88,13 @@ def serve(
         connect(otherwise=f"see {server.log}")
         deployments.prepare_server()
         names = deployments.deploy(space, settings, nights)
+
+        def free_slots() -> None:
+            if server.alive:
+                deployments.crash_unfinished_runs()
+
+        free_slots()
+        stack.callback(free_slots)
         workers = [stack.enter_context(processes.worker(pool, home)) for pool in deployments.POOLS]
         _announce(names, home, as_json)
         stack.callback(stderr.print, "Stopping the workers and the server.")

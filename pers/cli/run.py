@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -140,6 +141,9 @@ def _retrain(workspace: "Workspace", settings: "Settings", ready: Callable[[], N
         from pers.flows.retrain import retrain
         from pers.flows.sources import conceal
 
+        # Later steps need these, and the server is still starting.
+        import_module("pers.warehouse.validation")
+        import_module("pers.reports.version")
         ready()
     others = settings.model_copy(update={"sources": ()})
     return retrain(workspace.root, conceal(settings.sources), settings=others)

@@ -49,7 +49,7 @@ class Fork:
         assert self.wait() == 1, self.stderr
         assert "Traceback" not in self.stderr, self.stderr
         assert self.stdout == ""
-        _, message = self.stderr.split("Error: ")
+        _, message = re.split(r"^Error: ", self.stderr, flags=re.MULTILINE)
         return message
 
 

@@ -131,3 +131,12 @@ def test_the_schedule_has_its_zone_and_the_paths_are_absolute(served):
     assert nightly["schedules"][0]["schedule"]["timezone"] == "Asia/Shanghai"
     assert Path(nightly["parameters"]["workspace"]) == served.workspace
     assert nightly["parameters"]["sources"] == [str(served.workspace.with_name("dump.csv"))]
+
+
+def test_a_second_serve_is_refused(fork, served, tmp_path):
+    port = served.base_url.port
+    same_workspace = fork("serve", "dump.csv", "--port=0", "--workspace", served.workspace)
+    same_port = fork("serve", "dump.csv", f"--port={port}", "--workspace", tmp_path)
+
+    assert "is running for" in same_workspace.error()
+    assert f"Cannot listen on 127.0.0.1:{port}" in same_port.error()

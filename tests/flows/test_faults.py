@@ -24,12 +24,14 @@ def source(site):
 @pytest.fixture(scope="module")
 def undisturbed(run, first_night, source, tmp_path_factory):
     workspace = shutil.copytree(first_night, tmp_path_factory.mktemp("undisturbed") / "workspace")
-    return state(workspace, run(workspace, source).outcome())
+    expected = state(workspace, run(workspace, source).outcome())
+    assert (expected["rows"].num_rows, expected["promoted"]) == (1800, True)
+    return expected
 
 
 def state(workspace, outcome):
     with connect(workspace / "warehouse.duckdb", read_only=True) as db:
-        rows = db.execute("from submissions order by submission_id").to_arrow_table()
+        rows = db.sql("from submissions order by submission_id").to_arrow_table()
     recommended = pq.read_table(outcome["recommendations"])
     assert recommended.schema.metadata[b"pers.version"].decode() == outcome["current"]
     return {
@@ -64,7 +66,7 @@ def recommending_throughout(workspace):
 @pytest.mark.parametrize(
     "about_to_write",
     [
-        pytest.param(r"/downloads/.*second\.csv$", id="download"),
+        pytest.param(r"/downloads/\w+/\w+$", id="download"),
         pytest.param(r"/programs/", id="load, inside its transaction"),
         pytest.param(r"/snapshots/latest$", id="snapshot"),
         pytest.param(r"/vectors/", id="embedding"),
@@ -84,18 +86,20 @@ def test_the_night_after_a_killed_one_finishes(run, workspace, source, undisturb
 
 
 @pytest.mark.parametrize(
-    ("loaded_already", "largest_file"),
+    ("done_until", "largest_file"),
     [
-        pytest.param(False, 50_000, id="download"),
-        pytest.param(False, 200_000, id="load"),
-        pytest.param(True, 50_000, id="training"),
+        pytest.param(None, 50_000, id="download"),
+        pytest.param(None, 200_000, id="load"),
+        pytest.param("/vectors/", 50_000, id="embedding"),
+        pytest.param("/candidates/", 50_000, id="training"),
+        pytest.param("/versions/", 50_000, id="publishing"),
     ],
 )
 def test_the_night_after_a_full_disk_finishes(
-    fork, run, workspace, source, undisturbed, loaded_already, largest_file
+    run, workspace, source, undisturbed, done_until, largest_file
 ):
-    if loaded_already:
-        fork("ingest", source, "--workspace", workspace, "--json").outcome()
+    if done_until:  # or an earlier step would be the one to find the disk full
+        run(workspace, source, kill_at=done_until).wait()
     with recommending_throughout(workspace):
         assert "File too large" in run(workspace, source, largest_file=largest_file).error()
         outcome = run(workspace, source).outcome()

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shlex
 import socket
 
@@ -61,7 +62,7 @@ def test_a_refusal_is_a_finished_run_named_so(run, served, workspace, dumps):
     [
         ("cut.csv.gz", lambda data: gzip.compress(data)[:5000], "cut.csv.gz"),
         ("columns.csv", lambda data: data.replace(b"problem_id", b"x"), "exercise"),
-        ("unusable.csv", lambda data: data.replace(b",u", b",,").replace(b"\n", b"\n,"), "row"),
+        ("unusable.csv", lambda data: re.sub(rb",u\d+,", b",,", data), "no usable"),
     ],
     ids=["truncated archive", "missing column", "no usable rows"],
 )
@@ -90,7 +91,7 @@ def test_an_empty_sample_fails_before_training_is_called(run, served, workspace,
 
 
 def test_a_failing_source_loses_nothing_of_those_before_it(run, workspace, dumps, site):
-    assert "404" in run(workspace, dumps.second, f"http://{site[0]}/gone.csv").error()
+    assert "not exist" in run(workspace, dumps.second, f"http://{site[0]}/gone.csv").error()
 
     outcome = run(workspace, dumps.first).outcome()
 
