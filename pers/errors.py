@@ -6,4 +6,4 @@ class PersError(Exception):
 
 
 class TransientError(PersError):
-    """A failure that may pass by itself, such as a timeout. Flows retry these."""
+    """A failure that may pass by itself, such as a timeout. Pulling retries these."""

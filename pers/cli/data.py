@@ -8,6 +8,7 @@ import typer
 
 from pers.cli.options import DEFAULT_WORKSPACE, ConfigOption, JsonOption, SetOption, WorkspaceOption
 from pers.cli.terminal import print_json
+from pers.cli.workspaces import claim_workspace
 from pers.errors import PersError
 from pers.names import TableFormat
 
@@ -92,16 +93,17 @@ def ingest(
     elif dry_run:
         _preview(sources, settings, as_json)
     else:
-        _load(Workspace(workspace), sources, accept, settings, as_json)
+        _load(workspace, sources, accept, settings, as_json)
 
 
 def _load(
-    workspace: "Workspace", sources: list[str], key: str | None, settings: "Settings", as_json: bool
+    path: Path, sources: list[str], key: str | None, settings: "Settings", as_json: bool
 ) -> None:
     from pers import warehouse
     from pers.pull import pull
     from pers.warehouse import statistics
 
+    workspace = claim_workspace(path, sources, settings)
     with workspace.writing(settings.lock_wait_seconds):
         loads = [warehouse.accept(workspace, key, settings)] if key else []
         dumps = [dump for source in sources for dump in pull(workspace, source, settings.pull)]

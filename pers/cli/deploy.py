@@ -12,8 +12,9 @@ import typer
 
 from pers.cli.data import Sources
 from pers.cli.options import DEFAULT_WORKSPACE, ConfigOption, JsonOption, SetOption, WorkspaceOption
-from pers.cli.run import claim_workspace, settings_with_sources
+from pers.cli.run import settings_with_sources
 from pers.cli.terminal import print_json, stderr
+from pers.cli.workspaces import claim_workspace
 
 app = typer.Typer()
 
@@ -46,7 +47,8 @@ def deploy(
     deployments.prepare_server()
     names = []
     if settings:
-        names = deployments.deploy(claim_workspace(workspace, settings), settings, nights)
+        space = claim_workspace(workspace, settings.sources, settings)
+        names = deployments.deploy(space, settings, nights)
     if as_json:
         print_json({"deployments": names, "pools": deployments.POOLS})
         return
@@ -72,7 +74,7 @@ def serve(
     from pers.flows import processes
 
     settings = settings_with_sources(sources, config, overrides)
-    space = claim_workspace(workspace, settings)
+    space = claim_workspace(workspace, settings.sources, settings)
     home = space.root / "prefect"
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup

@@ -13,8 +13,9 @@ from pers.cli.options import (
     SetOption,
     WorkspaceOption,
 )
-from pers.cli.run import claim_workspace, prefect_server
+from pers.cli.run import prefect_server
 from pers.cli.terminal import print_json
+from pers.cli.workspaces import claim_workspace
 from pers.errors import PersError
 from pers.experiments import Kind
 from pers.names import ModelName
@@ -67,8 +68,7 @@ def experiment(
     if sources:
         from pers.experiments.data import load_sources
 
-        claim_workspace(workspace, settings.model_copy(update={"sources": tuple(sources)}))
-        load_sources(space, sources, settings)
+        load_sources(claim_workspace(workspace, sources, settings), sources, settings)
     Snapshot.latest(space)  # an empty workspace is refused before a server starts
     with prefect_server() as ready:
         from pers.flows import experiments

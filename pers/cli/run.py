@@ -22,6 +22,7 @@ from pers.cli.options import (
     WorkspaceOption,
 )
 from pers.cli.terminal import print_json
+from pers.cli.workspaces import claim_workspace
 from pers.errors import PersError
 from pers.names import ModelName
 from pers.progress import progress
@@ -49,7 +50,7 @@ def run(
     overrides = [*(overrides or ()), *(f"{key}={value}" for key, value in named.items() if value)]
     settings = settings_with_sources(sources, config, overrides)
     _require_local_sources(settings)
-    space = claim_workspace(workspace, settings)
+    space = claim_workspace(workspace, settings.sources, settings)
     with prefect_server() as ready:
         outcome = _retrain(space, settings, ready)
     _show(outcome, as_json)
@@ -108,21 +109,6 @@ def settings_with_sources(
     if not (sources or settings.sources):
         raise PersError("Name a source to load, or set `sources` in the settings.")
     return settings.model_copy(update={"sources": tuple(sources or settings.sources)})
-
-
-def claim_workspace(path: Path, settings: "Settings") -> "Workspace":
-    """A workspace for real data. The demo makes way in the default one, and in no other."""
-    from pers.demo import move_aside, require_no_mixing
-    from pers.workspace import Workspace
-
-    workspace = Workspace(path)
-    try:
-        require_no_mixing(workspace, settings.sources)
-    except PersError:
-        if path != DEFAULT_WORKSPACE:
-            raise
-        move_aside(workspace, settings.lock_wait_seconds)
-    return workspace
 
 
 def _require_local_sources(settings: "Settings") -> None:

@@ -136,6 +136,8 @@ def test_the_demo_and_real_data_never_share_a_workspace(fork, run, dumps, tmp_pa
     assert "no submissions" not in answer.stderr
 
     assert "holds the demo's" in run(tmp_path / "workspace", dumps.first).error()
+    ingest = fork("ingest", dumps.first, "--workspace", tmp_path / "workspace")
+    assert "holds the demo's" in ingest.error()
     real = run("workspace", dumps.first, cwd=tmp_path).outcome()
     assert (real["simulated"], real["statistics"][0]["interactions"]) == (False, 1620)
 
