@@ -25,8 +25,8 @@ class Layout:
     optional: str = ""
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """A column's spellings in ranks, best first. Two of one rank in a table are ambiguous."""
-    preferred: str = ""
-    """Columns that say the same thing: only the first that a table has is read."""
+    preferred: Sequence[str] = ()
+    """Groups of columns that say the same thing: only the first that a table has is read."""
     file_name: str = ""
     """A pattern that the file's name must contain, where columns alone say too little."""
 
@@ -52,8 +52,9 @@ class Layout:
     def locate(self, file: str, columns: Sequence[str]) -> dict[str, int]:
         """The index of the column that holds each name."""
         found = {name: at for name in self.names if (at := self._candidates(name, columns))}
-        for name in [name for name in self.preferred.split() if name in found][1:]:
-            del found[name]
+        for group in self.preferred:
+            for name in [name for name in group.split() if name in found][1:]:
+                del found[name]
         for name, indices in found.items():
             if len(indices) > 1:
                 rivals = " and ".join(repr(columns[index]) for index in indices)

@@ -8,7 +8,7 @@ from pers.sources.judge import FIELDS, Judge
 from pers.sources.layout import Layout, name_key
 
 NAME = "table"
-OUTCOMES = ("verdict", "passed", "score")
+OUTCOMES: tuple[Role, ...] = ("verdict", "passed", "score")
 
 ALIASES = {
     "submission_id": ["submission_id solution_id run_id", "submission sub_id attempt_id", "id"],
@@ -16,24 +16,32 @@ ALIASES = {
         "learner_id user_id student_id subject_id author_id team_id member_id participant_id",
         "learner user student uid author participant",
         "username handle login team",
+        "anon_student_id student_number student_no",
+        "learner_name student_name team_name",
     ],
     "exercise_id": [
         "exercise_id problem_id task_id question_id item_id challenge_id",
         "exercise problem task question item challenge pid problem_code",
         "exercise_name problem_name task_name problem_slug",
+        "problem_no problem_number question_no question_number",
+        "exercise_title problem_title question_title question_name",
     ],
     "submitted_at": [
-        "submitted_at submission_time submit_time submission_date submit_date submitted_on",
+        "submitted_at submitted_on submitted_at_utc submission_timestamp",
+        "submission_date submit_date date_submitted",
+        "submission_time submit_time submitted_time time_submitted",
         "timestamp datetime submitted created_at create_time creation_time creation_time_seconds",
-        "epoch_second unix_time ts created when",
+        "epoch_second unix_time ts created when timestamp_utc timestamp_ms time_utc",
         "date",
         "time",
     ],
-    "time_of_day": ["time"],
-    "sequence": ["sequence", "order seq"],
+    "time_of_day": ["submission_time submit_time submitted_time time_submitted", "time"],
+    "sequence": ["sequence", "order seq", "order_id"],
     "judged_at": ["judged_at judge_time"],
-    "verdict": ["verdict", "result outcome judgement judge_result", "status", "raw_verdict"],
+    "verdict": ["verdict", "result outcome judgement judge_result"],
+    "status": ["status", "raw_verdict"],
     "passed": ["correct is_correct accepted is_accepted solved is_solved", "passed success"],
+    "total": ["total_tests", "total"],
     "score": ["score", "points grade mark"],
     "max_score": ["max_score max_points full_score"],
     "language": ["language programming_language", "lang"],
@@ -53,11 +61,10 @@ ALIASES = {
 }
 
 SUBMISSIONS = Layout(
-    required="learner_id exercise_id submitted_at|sequence verdict|passed|score",
+    required="learner_id exercise_id submitted_at|sequence verdict|status|passed|score",
     optional="submission_id time_of_day judged_at max_score raw_verdict language cpu_time_ms "
-    "memory_kb code title tags difficulty",
+    "memory_kb code title tags difficulty total",
     aliases=ALIASES,
-    preferred=" ".join(OUTCOMES),
 )
 
 # A list of exercises that lies beside any judge's submissions.
@@ -81,12 +88,17 @@ def ordinary_table(columns: Mapping[Role, str]) -> Judge:
         role: [" ".join(w for w in rank.split() if name_key(w) not in taken) for rank in ranks]
         for role, ranks in ALIASES.items()
     }
+    if "verdict" in columns or any(chosen.get(role) for role in OUTCOMES):
+        aliases["status"] = []
     named = [str(role) for role, column in columns.items() if column]
     layout = replace(
         SUBMISSIONS,
         required=" ".join([*named, SUBMISSIONS.required]),
         aliases=aliases | {str(role): keys for role, keys in chosen.items()},
-        preferred=" ".join(sorted(OUTCOMES, key=lambda role: role not in named)),
+        preferred=(
+            " ".join(sorted(OUTCOMES, key=lambda role: role not in named)),
+            "verdict status",
+        ),
     )
     return Judge(
         name=NAME,
@@ -98,8 +110,12 @@ def ordinary_table(columns: Mapping[Role, str]) -> Judge:
             "submitted_at": "with_time_of_day(submitted_at, time_of_day)",
             "verdict": """coalesce(
                 verdict,
+                telling_status(status),
+                if(number(passed) <= number(total), score_verdict(passed, number(total)), null),
                 passed_verdict(passed),
-                score_verdict(score, coalesce(number(max_score), getvariable('full_score'))))""",
-            "raw_verdict": "coalesce(raw_verdict, passed, score)",
+                score_verdict(score, coalesce(
+                    own_full_score(score), number(max_score), getvariable('full_score'))),
+                status)""",
+            "raw_verdict": "coalesce(raw_verdict, telling_status(status), passed, score)",
         },
     )

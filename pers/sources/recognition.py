@@ -63,7 +63,7 @@ def recognise(
     # An empty JSON list has no columns, and is a well-formed dump in any format.
     filled = [table for table in tables if table.shape.columns]
     if tables and not filled:
-        return Reading(judges[-1], [], {"problem_list": []})
+        return Reading(ordinary.ordinary_table({}), [], {"problem_list": []})
 
     claims: dict[str, list[Table]] = {judge.name: [] for judge in judges}
     for shape, group in by_shape(filled).items():
@@ -106,7 +106,7 @@ def _candidates(settings: ReadSettings) -> list[Judge]:
     judges = [*known_judges(), ordinary.ordinary_table(settings.columns)]
     name = (settings.format or "").lower() or (ordinary.NAME if settings.columns else None)
     if name is None:
-        return judges
+        return sorted(judges, key=lambda judge: -len(judge.layout.required.split()))
     chosen = [judge for judge in judges if judge.name == name]
     if not chosen:
         names = ", ".join(judge.name for judge in judges)

@@ -9,6 +9,8 @@ from pers.sources.judges import known_judges
 from pers.sources.layout import name_key
 from pers.verdicts import Verdict
 
+DETAIL = re.compile(r"\([^()]*\)\s*$")  # as in Runtime Error (SIGSEGV)
+
 # Beside the vocabulary itself and the judges' words of three letters or more.
 USUAL_WORDS: VerdictTable = {
     Verdict.ACCEPTED: "AC OK correct correct_answer pass passed success solved true yes 答案正确",
@@ -19,7 +21,8 @@ USUAL_WORDS: VerdictTable = {
     Verdict.MEMORY_LIMIT: "ML memory_limit_exceed 内存超限",
     Verdict.OUTPUT_LIMIT: "output_limit_exceed 输出超限",
     Verdict.RUNTIME_ERROR: "RE run_error segmentation_fault 运行错误",
-    Verdict.COMPILE_ERROR: "CE compiler_error compile_time_error syntax_error 编译错误",
+    Verdict.COMPILE_ERROR: "CE compiler_error compile_time_error compilation_failed syntax_error "
+    "编译错误",
     Verdict.REJECTED: "fail failed failure unsolved unaccepted not_accepted false no",
     Verdict.JUDGE_ERROR: "IE system_error judgement_failed",
     Verdict.PENDING: "WJ waiting queued in_queue running compiling",
@@ -38,7 +41,12 @@ def translate(words: Iterable[str], judge: Judge, settings: ReadSettings) -> dic
     meanings |= _by_key({verdict: verdict.value for verdict in Verdict})
     meanings |= _by_key(USUAL_WORDS) | _by_key(judge.verdicts)
     meanings |= {_key(word): verdict for word, verdict in settings.verdicts.items()}
-    found = {word: settings.verdicts.get(word) or meanings.get(_key(word)) for word in words}
+    found = {
+        word: settings.verdicts.get(word)
+        or meanings.get(_key(word))
+        or meanings.get(_key(DETAIL.sub("", word)))
+        for word in words
+    }
     return {word: verdict for word, verdict in found.items() if verdict}
 
 

@@ -71,6 +71,8 @@ select
         when submission_id is null and not getvariable('derive_ids') then 'no submission id'
         when greatest(strlen(submission_id), strlen(learner_id), strlen(exercise_id))
             > getvariable('id_bytes') then 'id too long'
+        when is_rounded(submission_id) or is_rounded(learner_id) or is_rounded(exercise_id)
+            then 'id rounded by a spreadsheet'
         when submitted_at is null and trim(written_time) <> '' then 'unreadable time'
         when submitted_at is null and sequence is null then 'no time or order'
     end as problem

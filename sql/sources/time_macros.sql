@@ -33,7 +33,10 @@ end::date;
 
 create temp macro iso_text(parts, date_order) as
     calendar_day(
-        trim(regexp_replace(parts.day || parts.year, '[^0-9A-Z]+', ' ', 'g')), date_order
+        trim(regexp_replace(
+            parts.day || parts.year, '(\d)(?:ST|ND|RD|TH)\b\W*|[^0-9A-Z]+', '\1 ', 'g'
+        )),
+        date_order
     )::varchar
     || ' ' || case
         when parts.clock = '' then time '00:00'
@@ -84,9 +87,16 @@ create temp macro instant(text) as case
     else try_strptime(trim(text), coalesce(getvariable('time_format'), '%c'))::timestamptz
 end;
 
+create temp macro needs_clock(day) as not regexp_matches(day, ':|\d{9}');
+
 -- For tables that keep the date and the time of day in two columns.
 create temp macro with_time_of_day(day, clock) as case
-    when clock is null or contains(day, ':') or not contains(clock, ':') then day
+    when clock is null or clock = day then day
+    when not contains(clock, ':') then
+        if(needs_clock(day) and unix_time(try_cast(clock as bigint)) is not null, clock, day)
+    when regexp_matches(day, '[T ]00:00(:00(\.0+)?)?$') and regexp_matches(clock, '^\s*\d+:')
+        then regexp_replace(day, '[T ]00:00.*', ' ') || trim(clock)
+    when contains(day, ':') then day
     when regexp_matches(clock, '^\s*\d+:') then day || ' ' || trim(clock)
     else clock
 end;

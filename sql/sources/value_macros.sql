@@ -15,6 +15,10 @@ create temp macro without_point(text) as
 create temp macro id_text(text, name) as
     if(name in getvariable('float_ids')::varchar[], without_point(tidy(text)), tidy(text));
 
+-- A spreadsheet saves 202012345678 as 2.02012E+11, and so makes many ids one.
+create temp macro is_rounded(id) as
+    case when contains(id, '+') then regexp_full_match(id, '\d([.,]\d+)?E\+\d\d') end;
+
 create temp macro json_text(value) as case
     when starts_with(value, '"') then value ->> '$'
     else without_point(nullif(value::varchar, 'null'))
@@ -72,7 +76,21 @@ create temp macro whole_number(text) as
         try_cast(number(text) as bigint)
     ) end;
 
-create temp macro score_number(text) as sound(number(rtrim(text, '% ')));
+create temp macro score_number(text) as sound(number(split_part(rtrim(text, '% '), '/', 1)));
+
+-- 85% and 7/10 say what full marks are.
+create temp macro own_full_score(text) as case
+    when contains(text, '%') then 100
+    when contains(text, '/') then number(split_part(text, '/', 2))
+end;
+
+-- Null for a status that may only say that the grader ran, and not how the learner did.
+create temp macro telling_status(text) as case
+    when lower(trim(text)) not in (
+        'ok', 'success', 'done', 'complete', 'completed', 'finished',
+        'graded', 'judged', 'evaluated', 'scored'
+    ) then text
+end;
 
 -- A score that is no number is passed on, to be looked up as a word.
 create temp macro score_verdict(text, full_score) as case
