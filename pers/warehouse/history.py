@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel
 
 from pers.settings.warehouse import CheckSettings
-from pers.sources import Staged
+from pers.sources import Staged, ordinary
 from pers.warehouse import ledger
 from pers.warehouse.merging import Overlap
 from pers.warehouse.queries import one, run
@@ -62,9 +62,11 @@ def check_load(
         *checks,
         _unusable_surge(load.staged, last.staged, new_rows, settings),
         _conflicts(db, overlap, settings),
+        _same_judge(db, load.staged, last.staged),
         _volume(night, new_rows, settings),
         _pass_rate(night, settings),
         _mass_rejudge(overlap, settings),
+        check_renamed(db),
         _derived_ids(load, ledger.previous(db, load.dump), overlap),
     ]
 
@@ -79,6 +81,25 @@ def check_quarantine(db: DuckDBPyConnection, staged: Staged, settings: CheckSett
         + unknown_verdicts(staged),
         rows=rows,
         examples=as_examples(run(db, "load/rejects", rows=EXAMPLE_ROWS)),
+    )
+
+
+def check_renamed(db: DuckDBPyConnection) -> Check:
+    """Call after `merging.compare`."""
+    counts = one(db, "load/renamed")
+    rows, backfill = counts["renamed"], counts["backfill"]
+    is_telling = rows >= MIN_SURGE_ROWS or rows * 2 >= counts["fresh"]
+    passed = not is_telling or rows * 2 <= backfill
+    remedy = (
+        " Loading them would count them twice. Export with the same ids, columns, seconds and "
+        "time zone as before, or use a new workspace."
+    )
+    return Check(
+        name="New rows are not known rows under other ids",
+        passed=passed,
+        detail=f"{rows:,} of {backfill:,} backfilled rows match a known submission in all but "
+        "the id." + ("" if passed else remedy),
+        rows=rows,
     )
 
 
@@ -115,6 +136,19 @@ def _conflicts(db: DuckDBPyConnection, overlap: Overlap, settings: CheckSettings
         + (" A dump from another judge needs a workspace of its own." if rows else ""),
         rows=rows,
         examples=as_examples(run(db, "load/conflicts", rows=EXAMPLE_ROWS) if rows else []),
+    )
+
+
+def _same_judge(db: DuckDBPyConnection, staged: Staged, last: Staged) -> Check:
+    """Two judges' ids seldom meet, so conflicts alone would let a second judge in."""
+    name, formats = "The dump is from the same judge", {staged.format, last.format}
+    if len(formats - {ordinary.NAME}) < 2 or one(db, "load/shares_exercises")["shares"]:
+        return Check(name=name, passed=True)
+    return Check(
+        name=name,
+        passed=False,
+        detail=f"This dump is {staged.format}, the last was {last.format}, and none of its "
+        "exercises is known. A dump from another judge needs a workspace of its own.",
     )
 
 

@@ -126,7 +126,7 @@ def _commit(
         exercises=one(db, "load/exercises")["Count"],
         programs=one(db, "load/index_programs", load_id=load_id)["Count"],
     )
-    warnings = _warnings(checked.staged, changes, load_id)
+    warnings = _warnings(checked.staged, overlap, load_id)
     result = checked.model_copy(
         update={"load_id": load_id, "changes": changes, "warnings": warnings}
     )
@@ -141,7 +141,7 @@ def _commit(
     return result
 
 
-def _warnings(staged: Staged, changes: Changes, load_id: int) -> tuple[str, ...]:
+def _warnings(staged: Staged, overlap: merging.Overlap, load_id: int) -> tuple[str, ...]:
     where = f"see the warehouse's table `quarantine`, load_id {load_id}"
     warnings = []
     if staged.quarantined:
@@ -149,10 +149,16 @@ def _warnings(staged: Staged, changes: Changes, load_id: int) -> tuple[str, ...]
             f"Rows that could not be used: {staged.quarantined:,}; {where}."
             + unknown_verdicts(staged)
         )
-    if changes.conflicts:
+    if overlap.conflicts:
         warnings.append(
             f"Known ids that conflict, with another learner or exercise, and were left out: "
-            f"{changes.conflicts:,}; {where}."
+            f"{overlap.conflicts:,}; {where}."
+        )
+    if overlap.outdated:
+        warnings.append(
+            f"Verdicts that differ from newer stored ones, and were not taken: "
+            f"{overlap.outdated:,}. If they are rejudges, export them together with the latest "
+            "submissions, or with a `judged_at` column."
         )
     return tuple(warnings)
 

@@ -13,6 +13,8 @@ class Overlap(BaseModel, frozen=True):
     conflicts: int
     updated: int
     rejudged: int
+    outdated: int
+    """Those with another final verdict, which is older than the stored one."""
     accepted_before: int
     accepted_after: int
 

@@ -154,6 +154,8 @@ def _read(
                     f"{conflicts:,} submission ids in {path.name} belong to another learner or "
                     "exercise in an earlier source. For separate judges, use `--each`."
                 )
+            if not (check := history.check_renamed(db)).passed:
+                raise PersError(f"The figures with {path.name} would mislead.\n{check.describe()}")
             merging.merge_submissions(db, number, path.name)
     return "submissions" if merged else "staged", simulated
 

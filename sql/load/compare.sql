@@ -37,6 +37,7 @@ select
             replaced.submission_id is null
             or new.raw_verdict is not distinct from old.raw_verdict
     end as wins,
+    not (wins or conflicts) and new.verdict not in (old.verdict, 'pending') as outdated,
     wins and new.as_of != old.verdict_as_of as redated,
     wins and (
         new.verdict != old.verdict
@@ -76,6 +77,7 @@ select
     count(*) filter (conflicts) as conflicts,
     count(*) filter (updated) as updated,
     count(*) filter (rejudged) as rejudged,
+    count(*) filter (outdated) as outdated,
     count(*) filter (wins and was_accepted) as accepted_before,
     count(*) filter (wins and is_accepted) as accepted_after
 from known;
