@@ -22,8 +22,8 @@ from pers.embedding import Embedding, store_path
 from pers.names import Dataset
 from pers.registry.candidate import Candidate
 from pers.registry.publishing import publish
-from pers.registry.recommending import write_recommendations
 from pers.registry.record import Trained
+from pers.registry.site_file import write_recommendations
 from pers.sampling import sample
 from pers.settings.loading import load_settings
 from pers.simulator import simulate

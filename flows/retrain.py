@@ -16,8 +16,8 @@ from pers.flows.steps import step
 from pers.flows.train import cut_sample, train, train_on_gpu_pool
 from pers.names import Dataset, ModelName
 from pers.registry.publishing import conclude, free_disk, publish
-from pers.registry.recommending import write_recommendations
 from pers.registry.record import Outcome, Trained
+from pers.registry.site_file import write_recommendations
 from pers.settings import Settings
 from pers.snapshot import Snapshot
 from pers.stopwatch import Stopwatch
@@ -114,7 +114,7 @@ def _finish(outcome: Outcome) -> Outcome:
     artifacts.post_metrics(outcome)
     facts = {"version": outcome.version, "current": outcome.current, "report": outcome.report}
     artifacts.post_decision(outcome.decision, facts)
-    name = "Completed" if outcome.promoted else "Refused"
+    name = "Completed" if outcome.promoted or outcome.decision.promoted else "Refused"
     return cast(Outcome, Completed(name=name, message=verdict(outcome), data=outcome))
 
 

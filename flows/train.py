@@ -77,7 +77,7 @@ def train(
         with timed("embed"):
             embedding = embed(space, data, rows, settings.embedding, settings.dask_scheduler)
         fingerprint = Recipe.of(settings, embedding.encoder).fingerprint(data.manifest.id)
-        if known := History.read(space, settings.dataset).with_fingerprint(fingerprint):
+        if known := History.read(space, settings.dataset).settled(fingerprint):
             logger.info(f"Version {known.version} was trained on these rows with these settings.")
         else:
             with timed("train"):

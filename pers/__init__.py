@@ -35,4 +35,6 @@ def load(path: str | os.PathLike[str] = "workspace", dataset: str | None = None)
     from pers.names import Dataset
     from pers.registry.recommending import Version
 
+    if dataset and dataset not in list(Dataset):
+        raise PersError(f"dataset must be one of {', '.join(Dataset)}, not {dataset!r}.")
     return Version.open(Path(path).expanduser(), Dataset(dataset) if dataset else None)

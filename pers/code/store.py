@@ -21,6 +21,7 @@ from pers.files import require_format, write_text
 FORMAT = 1
 MANIFEST, HASHES, VECTORS = "manifest.json", "hashes.u64", "vectors.f16"
 _OFTEN_UNCACHED_BYTES = 2**32
+_FEW = 4096
 
 Hashes = NDArray[np.uint64]
 Vectors = NDArray[np.float16]
@@ -65,8 +66,9 @@ class VectorStore:
 
     def rows_of(self, code_hashes: Hashes) -> NDArray[np.intp]:
         """The row of `matrix` for each hash, or -1."""
-        sorted_hashes, rows = self._index
-        places = places_in(sorted_hashes, np.asarray(code_hashes, np.uint64))
+        wanted = np.asarray(code_hashes, np.uint64)
+        sorted_hashes, rows = self._index if wanted.size > _FEW else self._index_for(wanted)
+        places = places_in(sorted_hashes, wanted)
         return np.where(places < 0, -1, rows[places])
 
     def gather(self, rows: NDArray[np.int32]) -> Vectors:
@@ -84,6 +86,14 @@ class VectorStore:
     def _index(self) -> tuple[Hashes, NDArray[np.intp]]:
         hashes = np.asarray(self.hashes)
         rows = np.argsort(hashes)
+        return hashes[rows], rows
+
+    def _index_for(self, wanted: Hashes) -> tuple[Hashes, NDArray[np.intp]]:
+        """A part of the index that holds these hashes, which spares sorting all of them."""
+        hashes, marked = np.asarray(self.hashes), np.zeros(2**16, bool)
+        marked[wanted.astype(np.uint16)] = marked[hashes[:1].astype(np.uint16)] = True
+        rows = np.flatnonzero(marked[hashes.astype(np.uint16)])
+        rows = rows[np.argsort(hashes[rows])]
         return hashes[rows], rows
 
 

@@ -2,6 +2,8 @@
 
 import logging
 import platform
+import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version as package_version
 from pathlib import Path
@@ -21,7 +23,7 @@ from pers.models.log import ragged_range
 from pers.names import Dataset
 from pers.registry.checkpoint import Checkpoint, save_checkpoint
 from pers.registry.history import History
-from pers.registry.manifest import MANIFEST, Exercise, Manifest, Recipe
+from pers.registry.manifest import MANIFEST, DamagedVersionError, Exercise, Manifest, Recipe
 from pers.results import Comparison, Evaluation
 from pers.settings import Settings
 from pers.snapshot import Snapshot
@@ -34,6 +36,7 @@ from pers.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 _MOST_NEW_SHARE = 0.3  # with more new events than this, a fresh start costs no more
+_MOST_LATE_SHARE = 0.02  # continued training looks only at the ends of histories
 _LEAST_LATER_TARGETS = 200
 _MOST_PROSPECTIVE_TARGETS = 5000
 _STARTER_EVENTS = 5
@@ -49,12 +52,10 @@ class Candidate:
         self.recipe = Recipe.of(settings, embedding.encoder)
         self.path = self.workspace.candidates / self.recipe.fingerprint(snapshot.manifest.id)
         self.device = pick_device(settings.training.device)
-        history = History.read(self.workspace, settings.dataset)
-        self.current = (
-            Checkpoint.load(history.current_path, self.device) if history.served else None
-        )
+        serving = History.read(self.workspace, settings.dataset).last_intact()
+        self.current = Checkpoint.load(serving, self.device) if serving else None
         events = read_events(rows, settings)
-        self.parent = self.current if self._may_continue(history, events) else None
+        self.parent = self.current if self._may_continue(events) else None
         self.exercises = {
             row["exercise_id"]: row for row in pq.read_table(snapshot.exercises).to_pylist()
         }
@@ -64,13 +65,14 @@ class Candidate:
             catalogue=Catalogue.of(self.exercises),
             store=VectorStore.open(embedding.store) if embedding.store else None,
             device=self.device,
-            trained=self.parent.frontier(events)[0] if self.parent else None,
+            trained=self.parent.frontier(events).trained if self.parent else None,
         )
 
     def train(self) -> None:
         continued_from = self.parent.manifest.version if self.parent else None
-        if self.path.exists() and Manifest.read(self.path).continued_from == continued_from:
-            return
+        with suppress(DamagedVersionError):  # which is also what no candidate looks like
+            if Manifest.read(self.path).continued_from == continued_from:
+                return
         start = f"continuing from {continued_from}" if continued_from else "from scratch"
         logger.info(f"Training {self.recipe.model.name} on {self.device}, {start}.")
         parent = self.parent.model.cpu() if self.parent else None
@@ -80,13 +82,15 @@ class Candidate:
             discard(self.path)
         with building(self.path) as folder:
             manifest = Manifest(
-                version=f"{now:%Y%m%d-%H%M%S}-{self.path.name[:6]}",
+                version=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
                 created_at=now,
                 snapshot=self.snapshot.manifest.id,
                 simulated=self.snapshot.manifest.simulated,
                 recipe=self.recipe,
                 inputs=self.problem.events.inputs | {"code": self.recipe.encoder is not None},
+                latest_at=self.snapshot.manifest.latest_at,
                 continued_from=continued_from,
+                generation=self.parent.manifest.generation + 1 if self.parent else 1,
                 device=str(self.device),
                 fit=fit,
                 packages={"python": platform.python_version()}
@@ -100,15 +104,15 @@ class Candidate:
         comparison = self._compare(own, self.current) if self.current else None
         return self.problem.evaluate(own).model_copy(update={"against_current": comparison})
 
-    def _may_continue(self, history: History, events: Events) -> bool:
+    def _may_continue(self, events: Events) -> bool:
         if not self.current or not isinstance(self.current.model, NeuralRecommender):
             return False
-        in_a_row = next((n for n, e in enumerate(history.entries[::-1], 1) if not e.continued), 0)
-        _, seen = self.current.frontier(events)
+        frontier = self.current.frontier(events)
         return (
             self.current.manifest.recipe.digest == self.recipe.digest
-            and in_a_row < self.recipe.training.fresh_every
-            and int((events.offsets[1:] - seen).sum()) <= _MOST_NEW_SHARE * len(events)
+            and self.current.manifest.generation < self.recipe.training.fresh_every
+            and int((events.offsets[1:] - frontier.seen).sum()) <= _MOST_NEW_SHARE * len(events)
+            and frontier.late_events <= _MOST_LATE_SHARE * len(events)
         )
 
     def _compare(self, own: Tensor, current: Checkpoint) -> Comparison:
@@ -119,14 +123,17 @@ class Candidate:
         problem, test = self.problem, self.problem.test
         model = current.model.to(self.device)
         log = current.read(problem.events, current.store(self.workspace))
-        trained, seen = current.frontier(problem.events)
+        frontier, seconds = current.frontier(problem.events), problem.events.seconds
+        arrived = problem.split.targets_between(frontier.seen, problem.split.ends)
+        if latest_at := current.manifest.latest_at:
+            # A learner who enters a sample, or a backfill, brings old events too.
+            arrived = arrived[seconds[arrived] >= int(latest_at.timestamp())]
         known = log.exercise.cpu()[test.events] >= RESERVED_ROWS
-        later = known & (test.events >= seen[test.learner])
+        later = known & torch.isin(test.events, arrived)
         enough = int(later.sum()) >= _LEAST_LATER_TARGETS
-        chosen = later if enough else known & (test.events >= trained[test.learner])
+        chosen = later if enough else known & (test.events >= frontier.trained[test.learner])
         theirs = gains(target_ranks(model, log, test.events[chosen]))
 
-        arrived = problem.split.targets_between(seen, problem.split.ends)
         order = torch.randperm(len(arrived), generator=torch.Generator().manual_seed(0))
         arrived = arrived[order[:_MOST_PROSPECTIVE_TARGETS]]
         return Comparison(

@@ -18,13 +18,22 @@ from pers.files import sha256
 from pers.models import build_model
 from pers.models.base import Blueprint, Recommender
 from pers.models.catalogue import Catalogue
-from pers.models.log import Log
-from pers.registry.manifest import EXERCISES, LEARNERS, WEIGHTS, Exercise, Manifest, damaged
+from pers.models.log import ABSENT, Log
+from pers.registry.manifest import EXERCISES, LEARNERS, WEIGHTS, Exercise, Manifest
 from pers.training.events import Events
 from pers.training.problem import Problem
 from pers.workspace import Workspace
 
 _EXERCISE_LIST = TypeAdapter(list[Exercise])
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """How far a version got in each history of a later log, as event indices."""
+
+    trained: Tensor
+    seen: Tensor
+    late_events: int  # before `seen`, and yet not seen: a backfill
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +46,6 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> Self:
         manifest = Manifest.read(path)
-        for name, checksum in manifest.checksums.items():
-            if not (path / name).is_file() or sha256(path / name) != checksum:
-                raise damaged(path, name)
         exercises = _EXERCISE_LIST.validate_json((path / EXERCISES).read_bytes())
         catalogue = Catalogue(tuple(exercise.exercise_id for exercise in exercises))
         recipe = manifest.recipe
@@ -64,13 +70,12 @@ class Checkpoint:
         device = next(iter(self.model.state_dict().values())).device
         return events.to_log(self.catalogue, store, device)
 
-    def frontier(self, events: Events) -> tuple[Tensor, Tensor]:
-        """Per learner of `events`: where this version's training ended, and where its data did.
-
-        Submission ids mark the places, since late rows and moving samples shift positions.
-        """
+    def frontier(self, events: Events) -> Frontier:
         marks = pq.read_table(self.path / LEARNERS)
-        return _after(events, marks["last_trained"]), _after(events, marks["last_seen"])
+        marks = marks.take(pc.index_in(events.learner_ids, marks["learner_id"].combine_chunks()))
+        trained, seen = (_after(events, marks, mark) for mark in ("last_trained", "last_seen"))
+        late = seen - events.offsets[:-1] - _column(marks["events"], absent=0)
+        return Frontier(trained, seen, int(late.clamp(min=0).sum()))
 
 
 def save_checkpoint(
@@ -80,17 +85,27 @@ def save_checkpoint(
     state = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     (folder / WEIGHTS).write_bytes(save(state))
     (folder / EXERCISES).write_bytes(_EXERCISE_LIST.dump_json(exercises))
-    split, ids = problem.split, problem.events.submission_ids
-    untrained = (split.training_ends == split.starts).numpy()
-    marks = {
-        "last_trained": ids.take(pa.array((split.training_ends - 1).numpy(), mask=untrained)),
-        "last_seen": ids.take((split.ends - 1).numpy()),
-    }
+    split, events = problem.split, problem.events
+    marks = {"learner_id": events.learner_ids, "events": (split.ends - split.starts).numpy()}
+    for mark, ends in (("last_trained", split.training_ends), ("last_seen", split.ends)):
+        last = pa.array((ends - 1).numpy(), mask=(ends == split.starts).numpy())
+        marks[mark] = events.submission_ids.take(last)
+        marks[f"{mark}_at"] = pa.array(events.seconds.numpy()).take(last)
     pq.write_table(pa.table(marks), folder / LEARNERS, compression="zstd")
     return {name: sha256(folder / name) for name in (WEIGHTS, EXERCISES, LEARNERS)}
 
 
-def _after(events: Events, submission_ids: pa.ChunkedArray) -> Tensor:
-    marked = pc.is_in(events.submission_ids, submission_ids.combine_chunks())
-    found = torch.tensor(pc.indices_nonzero(marked).cast(pa.int64()).to_numpy())
+def _after(events: Events, marks: pa.Table, mark: str) -> Tensor:
+    """The index after each learner's marked submission.
+
+    Late rows and moving samples shift positions, so it is found by its id, or else by its time.
+    """
+    named = pc.is_in(events.submission_ids, marks[mark].drop_null().combine_chunks())
+    seconds, marked_at = events.seconds, _column(marks[f"{mark}_at"], absent=ABSENT)
+    earlier = (seconds != ABSENT) & (seconds < marked_at[events.learner])
+    found = (earlier | _column(named, absent=False)).nonzero().squeeze(1)
     return events.offsets[:-1].scatter_reduce(0, events.learner[found].long(), found + 1, "amax")
+
+
+def _column(values: pa.ChunkedArray, absent: int) -> Tensor:
+    return torch.tensor(values.fill_null(absent).to_numpy())

@@ -14,7 +14,7 @@ def decide(evaluation: Evaluation, current: Entry | None) -> Decision:
     beside_counts = f"{'It trails' if trails else 'Against'} `counts`: {_describe(over_counts)}."
     comparison = evaluation.against_current
     if not current or not comparison:
-        reason = f"It is the first version, and beats `popular`. {beside_counts}"
+        reason = f"It beats `popular`, and there is no version to compare it with. {beside_counts}"
         return Decision(promoted=True, reason=reason)
 
     for name, label in (("all", "all targets"), ("new", "new exercises")):

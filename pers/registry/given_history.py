@@ -18,6 +18,7 @@ from pers.training.events import COLUMNS, Events
 from pers.verdicts import Verdict
 
 Attempt = str | tuple[str, str] | Mapping[str, object]
+_IGNORED_KEYS = {"submission_id", "learner_id"}
 
 
 class _Attempt(BaseModel, frozen=True, coerce_numbers_to_str=True):
@@ -40,7 +41,9 @@ def read_history(
     history: Iterable[Attempt], encoder: EncoderInfo | None
 ) -> tuple[Events, VectorStore | None]:
     """The encoder is opened only if the history holds code."""
-    if isinstance(history, str | Mapping):
+    if hasattr(history, "columns"):  # a data frame would otherwise yield its columns
+        history = pa.table(history).to_pylist()
+    if isinstance(history, str | Mapping) or not isinstance(history, Iterable):
         raise PersError("A history is a list of attempts. For a learner's id, use `recommend_for`.")
     attempts = [_parse(number, attempt) for number, attempt in enumerate(history, 1)]
     verdicts = _verdicts({attempt.verdict for attempt in attempts if attempt.verdict})
@@ -65,9 +68,18 @@ def _parse(number: int, attempt: Attempt) -> _Attempt:
     if isinstance(attempt, tuple | list):
         attempt = dict(zip(("exercise_id", "verdict"), attempt, strict=False))
     fields = attempt if isinstance(attempt, Mapping) else {"exercise_id": attempt}
+    known = _Attempt.model_fields.keys()
+    if "verdict" not in fields and (others := sorted(fields.keys() - known - _IGNORED_KEYS)):
+        raise PersError(
+            f"Attempt {number} of the history has {others[0]!r} and no verdict. "
+            f"The keys that pers reads are {', '.join(known)}."
+        )
     try:
-        # Rows of a data frame have NaN for what is absent, and NaN is not equal to itself.
-        return _Attempt.model_validate({k: v for k, v in fields.items() if v == v})
+        # Arrow makes plain values of NumPy's and pandas's, and None of their marks for absence.
+        plain = {
+            key: pa.scalar(fields[key], from_pandas=True).as_py() for key in known & fields.keys()
+        }
+        return _Attempt.model_validate(plain)
     except ValidationError as error:
         problem = error.errors()[0]
         raise PersError(

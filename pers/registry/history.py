@@ -1,17 +1,21 @@
 """One dataset's versions. A single file, replaced atomically, says which exist and which serves."""
 
+import logging
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pers.errors import PersError
 from pers.files import discard, require_format, write_text
 from pers.names import Dataset, ModelName
+from pers.registry.manifest import DamagedVersionError, Manifest
 from pers.results import Decision, Scores, SlicedScores
 from pers.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 FORMAT = 1
 _INDEX = "index.json"
@@ -49,7 +53,13 @@ class History:
     def read(cls, workspace: Workspace, dataset: Dataset) -> Self:
         folder = workspace.versions / dataset
         path = folder / _INDEX
-        index = _Index.model_validate_json(path.read_bytes()) if path.exists() else _Index()
+        try:
+            index = _Index.model_validate_json(path.read_bytes()) if path.exists() else _Index()
+        except ValidationError:
+            raise PersError(
+                f"{path} is damaged, or from a later pers. Restore it, or delete it: "
+                "the next run then starts a new list, and leaves the old versions' folders alone."
+            ) from None
         require_format(index.format, FORMAT, path)
         return cls(dataset, folder, index.served, index.entries)
 
@@ -57,9 +67,9 @@ class History:
     def find(
         cls, workspace: Workspace, dataset: Dataset | None, version: str | None = None
     ) -> Self:
-        """The named dataset's history; else the one with that version; else the first with any."""
+        """The named dataset's history, or the one with that version, or the first that serves."""
         histories = [cls.read(workspace, name) for name in ([dataset] if dataset else Dataset)]
-        for history in histories:
+        for history in sorted(histories, key=lambda each: not each.served):
             if any(version in (None, entry.version) for entry in history.kept):
                 return history
         of_dataset = f" of the {dataset} dataset" if dataset else ""
@@ -85,8 +95,19 @@ class History:
             raise PersError(f"No version in {self.folder} has passed the gate. See `pers report`.")
         return self.folder / self.served[-1]
 
-    def with_fingerprint(self, fingerprint: str) -> Entry | None:
-        return next((entry for entry in self.kept if entry.fingerprint == fingerprint), None)
+    def last_intact(self) -> Path | None:
+        """The current version; or if its files are damaged, the last before it whose are not."""
+        return next((self.folder / name for name in self.served[::-1] if self._intact(name)), None)
+
+    def settled(self, fingerprint: str) -> Entry | None:
+        """The version that makes it pointless to train these rows with these settings again.
+
+        A refusal and a rollback stand. A version that another replaced may compete again.
+        """
+        entry = next((e for e in self.kept[::-1] if e.fingerprint == fingerprint), None)
+        if entry and entry.version not in self.served[:-1] and self._intact(entry.version):
+            return entry
+        return None
 
     def add(self, entry: Entry) -> None:
         promoted = (entry.version,) if entry.decision.promoted else ()
@@ -107,10 +128,20 @@ class History:
 
     def prune(self, keep: int) -> None:
         """Keep the newest `keep`, the current version and the one before it."""
-        wanted = {*self.served[-2:], *(entry.version for entry in self.entries[-keep:])}
-        for path in self.folder.glob("*"):
-            if path.is_dir() and path.name not in wanted:
-                discard(path)
+        for entry in self.kept:
+            if entry.version not in self.served[-2:] and entry not in self.entries[-keep:]:
+                discard(self.folder / entry.version)
+
+    def _intact(self, version: str) -> bool:
+        try:
+            Manifest.read(self.folder / version)
+        except DamagedVersionError as error:
+            if version in self.served[-1:]:
+                logger.warning(
+                    f"{error.args[0]} is missing or damaged, so that version is passed over."
+                )
+            return False
+        return True
 
     def _write(self, served: tuple[str, ...], entries: tuple[Entry, ...]) -> None:
         write_text(self.folder / _INDEX, _Index(served=served, entries=entries).model_dump_json())

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pers.code.encoders import EncoderInfo
 from pers.errors import PersError
-from pers.files import require_format
+from pers.files import require_format, sha256
 from pers.names import Dataset
 from pers.results import Fit
 from pers.settings import Settings
@@ -74,7 +74,9 @@ class Manifest(BaseModel, frozen=True):
     simulated: bool
     recipe: Recipe
     inputs: dict[str, bool]  # which optional inputs training had
+    latest_at: datetime | None  # of the snapshot's last submission
     continued_from: str | None
+    generation: int  # versions in this line since the last fresh start, this one included
     device: str
     fit: Fit
     packages: dict[str, str]
@@ -82,24 +84,28 @@ class Manifest(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Also checks the model's files against their checksums."""
         try:
             text = (folder / MANIFEST).read_bytes()
             require_format(_Format.model_validate_json(text).format, FORMAT, folder)
-            return cls.model_validate_json(text)
+            manifest = cls.model_validate_json(text)
         except (FileNotFoundError, ValueError) as error:
-            raise damaged(folder, MANIFEST) from error
-
-    @property
-    def fingerprint(self) -> str:
-        return self.recipe.fingerprint(self.snapshot)
+            raise DamagedVersionError(folder / MANIFEST) from error
+        for name, checksum in manifest.checksums.items():
+            if not (folder / name).is_file() or sha256(folder / name) != checksum:
+                raise DamagedVersionError(folder / name)
+        return manifest
 
 
 class _Format(BaseModel):
     format: int
 
 
-def damaged(folder: Path, name: str) -> PersError:
-    return PersError(
-        f"{folder / name} is missing or damaged. "
-        "Restore it from a backup, or make another version current with `pers rollback`."
-    )
+class DamagedVersionError(PersError):
+    """Its one argument is the path of the file."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is missing or damaged. Go back with `pers rollback`, "
+            "or let the next run train a new version."
+        )

@@ -32,12 +32,15 @@ def publish(
     manifest = Manifest.read(candidate)
     history = History.read(workspace, manifest.recipe.dataset)
     comparison = evaluation.against_current
+    rival = next(
+        (e for e in history.entries if comparison and e.version == comparison.version), None
+    )
     record = Record(
         **dict(evaluation),
         version=manifest.version,
         dataset=history.dataset,
         simulated=manifest.simulated,
-        decision=decide(evaluation, history.current),
+        decision=decide(evaluation, rival),
         training=manifest.fit,
         embedding=trained.embedding.model_copy(update={"store": None}),
         statistics=statistics,
@@ -73,7 +76,7 @@ def conclude(
 ) -> Outcome:
     """The run's result. A refusal is a failure only when it leaves nothing to serve."""
     history = History.read(workspace, settings.dataset)
-    entry = history.with_fingerprint(trained.fingerprint)
+    entry = history.settled(trained.fingerprint)
     assert entry, "the candidate was published, or existed already"
     path = history.folder / entry.version
     if not history.current:
@@ -84,7 +87,7 @@ def conclude(
     own = {"embedding": trained.embedding, "loads": loads, "step_seconds": trained.step_seconds}
     return Outcome(
         **dict(Record.read(path)) | own,
-        promoted=entry.decision.promoted,
+        promoted=entry == history.current,
         unchanged=trained.evaluation is None,
         current=history.current.version,
         path=path,

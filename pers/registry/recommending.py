@@ -1,27 +1,24 @@
-"""Next exercises from a version: for a given history, for some learners, or for all of them."""
+"""Next exercises from a version: for a given history or for learners of the workspace."""
 
 import logging
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import torch
 from pydantic import BaseModel
 
 from pers.code.store import VectorStore
 from pers.errors import PersError
-from pers.files import replacing
 from pers.models.catalogue import RESERVED_ROWS
 from pers.names import Dataset, Include
-from pers.progress import progress
 from pers.registry.checkpoint import Checkpoint
 from pers.registry.given_history import Attempt, read_history
 from pers.registry.history import History
 from pers.registry.manifest import MANIFEST
-from pers.settings.training import PublishSettings
 from pers.snapshot import Snapshot
 from pers.training.events import Events
 from pers.training.ranking import score_histories
@@ -29,8 +26,7 @@ from pers.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 1
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     {
         "learner_id": pa.string(),
         "rank": pa.int32(),
@@ -59,7 +55,7 @@ class Version:
     def __init__(self, path: Path, workspace: Workspace | None = None) -> None:
         self.checkpoint, self.workspace = Checkpoint.load(path), workspace
         described = [exercise.model_dump() for exercise in self.checkpoint.exercises]
-        self._exercises = pa.Table.from_pylist(described, _SCHEMA)
+        self._exercises = pa.Table.from_pylist(described, SCHEMA)
 
     @classmethod
     def open(cls, path: Path, dataset: Dataset | None = None) -> Self:
@@ -81,26 +77,28 @@ class Version:
         An attempt is an exercise id, an (exercise id, verdict) pair, or a mapping with
         `exercise_id` and any of verdict, submitted_at, cpu_time_ms, memory_kb, code and language.
         """
-        _check_request(k, include)
+        include = _checked(k, include)
         recipe = self.checkpoint.manifest.recipe
         events, store = read_history(history, recipe.encoder)
         if not len(events):
             return self._starters(None, k)
-        rows = self.top(events, store, k, Include(include)).drop_columns("learner_id")
+        if self.checkpoint.catalogue.rows_of(events.exercise_ids).max() < RESERVED_ROWS:
+            logger.warning(f"Version {self.name} knows none of the exercises in this history.")
+        rows = self.top(events, store, k, include).drop_columns("learner_id")
         return [Recommendation(**row) for row in rows.to_pylist()]
 
     def recommend_for(
         self, learners: Iterable[str], k: int = 10, include: Include | str = Include.UNSOLVED
     ) -> list[Recommendation]:
         """The same for learners of the workspace, from their latest histories."""
-        _check_request(k, include)
+        include = _checked(k, include)
         if not self.workspace:
             raise PersError("A version alone holds no histories. Load the workspace instead.")
-        learners = [learners] if isinstance(learners, str) else learners
-        found: dict[str, list[Recommendation]] = {learner: [] for learner in learners}
+        learners = [learners] if isinstance(learners, str | Integral) else learners
+        found: dict[str, list[Recommendation]] = {str(learner): [] for learner in learners}
         events = Events.read(Snapshot.latest(self.workspace).submissions, found)
         store = self.checkpoint.store(self.workspace)
-        for row in self.top(events, store, k, Include(include)).to_pylist():
+        for row in self.top(events, store, k, include).to_pylist():
             found[row["learner_id"]].append(Recommendation(**row))
         for learner in sorted(found.keys() - set(events.learner_ids.to_pylist())):
             logger.warning(f"Learner {learner!r} has no submissions; showing where others begin.")
@@ -125,7 +123,7 @@ class Version:
             "rank": place + 1,
             "score": best.numpy()[learner, place],
         }
-        return pa.table({name: own.get(name, table[name]) for name in _SCHEMA.names}, _SCHEMA)
+        return pa.table({name: own.get(name, table[name]) for name in SCHEMA.names}, SCHEMA)
 
     def _starters(self, learner: str | None, k: int) -> list[Recommendation]:
         ranked = sorted(self.checkpoint.exercises, key=lambda exercise: -exercise.starter_share)
@@ -135,39 +133,9 @@ class Version:
         ]
 
 
-def write_recommendations(
-    workspace: Workspace, dataset: Dataset, settings: PublishSettings
-) -> Path:
-    """Replace the file of every learner's best exercises, unless it is up to date."""
-    path = workspace.recommendations / f"{dataset}.parquet"
-    current, snapshot = History.read(workspace, dataset).current_path, Snapshot.latest(workspace)
-    made_from = {
-        "format": FORMAT,
-        "version": current.name,
-        "snapshot": snapshot.manifest.id,
-        "k": settings.recommendations,
-        "include": settings.include,
-    }
-    schema = _SCHEMA.with_metadata({f"pers.{key}": str(value) for key, value in made_from.items()})
-    if path.exists() and pq.read_schema(path).metadata == schema.metadata:
-        return path
-    version = Version(current, workspace)
-    store, parts = version.checkpoint.store(workspace), Events.parts(snapshot.submissions)
-    with (
-        replacing(path) as partial,
-        pq.ParquetWriter(partial, schema) as writer,
-        progress("Recommending for every learner", snapshot.manifest.rows) as advance,
-    ):
-        for events in parts:
-            writer.write_table(
-                version.top(events, store, settings.recommendations, settings.include)
-            )
-            advance(len(events))
-    return path
-
-
-def _check_request(k: int, include: str) -> None:
-    if k < 1:
-        raise PersError(f"k must be at least 1, not {k}.")
+def _checked(k: int, include: str) -> Include:
+    if not isinstance(k, Integral) or k < 1:
+        raise PersError(f"k must be a whole number of at least 1, not {k!r}.")
     if include not in list(Include):
         raise PersError(f"include must be one of {', '.join(Include)}, not {include!r}.")
+    return Include(include)

@@ -44,7 +44,7 @@ class Record(Evaluation, frozen=True):
 class Outcome(Record, frozen=True):
     """How a run ended. `embedding`, `loads` and `step_seconds` are this run's own."""
 
-    promoted: bool
+    promoted: bool  # whether the version is the current one
     unchanged: bool  # the version existed already
     current: str | None
     path: Path

@@ -1,9 +1,8 @@
 """Make an earlier version current again."""
 
 from pers.names import Dataset
-from pers.registry.checkpoint import Checkpoint
 from pers.registry.history import History
-from pers.registry.recommending import write_recommendations
+from pers.registry.site_file import shaped_as_now, write_recommendations
 from pers.settings import Settings
 from pers.workspace import Workspace
 
@@ -16,7 +15,9 @@ def roll_back(
     with workspace.writing(settings.lock_wait_seconds):
         history = History.find(workspace, dataset, version)
         target = history.rollback_target(version)
-        Checkpoint.load(target)  # a damaged version never becomes current
+        # The pointer moves last: a damaged version never becomes current, and a rollback that is
+        # interrupted and repeated goes back only once.
+        shape = shaped_as_now(workspace, history.dataset, settings.publish)
+        write_recommendations(workspace, history.dataset, shape, target)
         history.make_current(target.name)
-        write_recommendations(workspace, history.dataset, settings.publish)
     return History.read(workspace, history.dataset)

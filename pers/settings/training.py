@@ -1,7 +1,7 @@
 """How models are built, trained and judged."""
 
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -10,6 +10,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from pers.names import Include, ModelName
@@ -65,6 +66,12 @@ class SplitSettings(Section):
     def _utc(cls, value: datetime | None) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC)
 
+    @model_validator(mode="after")
+    def _cutoff_is_used(self) -> Self:
+        if self.cutoff and self.method != "time":
+            raise ValueError("a cutoff needs `split.method=time`")
+        return self
+
 
 class TrainingSettings(Section):
     epochs: PositiveInt = 40
@@ -84,7 +91,7 @@ class TrainingSettings(Section):
     mixed_precision: bool = True
     """Train in bfloat16 where the hardware has it."""
     fresh_every: PositiveInt = 7
-    """Start afresh after this many runs in a row. The others continue from the current version."""
+    """A line of versions, each continued from the last, starts afresh after this many."""
 
 
 class PublishSettings(Section):

@@ -122,10 +122,22 @@ def _read_part(part: Path, learners: pa.Array | None) -> pa.Table:
     with pq.ParquetFile(part) as file:
         if learners is None:
             return file.read(COLUMNS.names)
-        wanted = pc.is_in(file.read(["learner_id"])["learner_id"].cast(pa.string()), learners)
-        if not pc.any(wanted).as_py():
-            return COLUMNS.empty_table()
-        return file.read(COLUMNS.names).filter(wanted)
+        column = file.schema.names.index("learner_id")
+        groups = [
+            group
+            for group in range(file.num_row_groups)
+            if _may_hold(file.metadata.row_group(group).column(column).statistics, learners)
+        ]
+        rows = file.read_row_groups(groups, COLUMNS.names)
+        return rows.filter(pc.is_in(rows["learner_id"], learners))
+
+
+def _may_hold(bounds: pq.Statistics | None, learners: pa.Array) -> bool:
+    if bounds is None or not bounds.has_min_max:
+        return True
+    raw = learners.cast(pa.binary())
+    inside = pc.and_(pc.greater_equal(raw, bounds.min_raw), pc.less_equal(raw, bounds.max_raw))
+    return bool(pc.any(inside).as_py())
 
 
 def _shrink(table: pa.Table) -> tuple[pa.Table, pa.Table]:

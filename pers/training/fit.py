@@ -24,6 +24,7 @@ from pers.training.splits import Split
 logger = logging.getLogger(__name__)
 
 _LEAST_GAIN = 2e-4
+_STEPS_TO_JUDGE = 40
 # Continued training sees this many old events per new one, at this share of the learning rate.
 _REPLAY = 2.0
 _CONTINUED_RATE = 0.25
@@ -68,6 +69,9 @@ class _Trainer:
         )
         # A small log needs small batches to get enough steps; a large one needs speed.
         self.batch_events = min(settings.batch_events, math.isqrt(32 * split.training_targets))
+        # A tiny log's epoch is too few steps to show a plateau, so several count as one.
+        steps = split.training_targets / self.batch_events
+        self.stride = max(round(_STEPS_TO_JUDGE / steps), 1) if self.trained is None else 1
         validation = split.validation_targets
         # Each validation target costs a whole window, so a sample of them decides when to stop.
         wanted = min(max(split.training_targets // 32, 1000), 8000)
@@ -93,9 +97,9 @@ class _Trainer:
             if score is None or score > best:
                 best, best_epoch = score or 0, number
                 best_weights = [weight.clone() for weight in self.average]
-            if stalled >= self.settings.patience:
+            if stalled >= self.settings.patience * self.stride:
                 break
-            if stalled:
+            if stalled and stalled % self.stride == 0:
                 self.optimiser.param_groups[0]["lr"] /= 4
         _assign(self.weights, best_weights)
         return history, best_epoch

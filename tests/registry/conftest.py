@@ -8,8 +8,8 @@ from pers.pull import pull
 from pers.registry.candidate import Candidate
 from pers.registry.history import History
 from pers.registry.publishing import conclude, free_disk, publish
-from pers.registry.recommending import write_recommendations
 from pers.registry.record import Trained
+from pers.registry.site_file import write_recommendations
 from pers.settings.loading import load_settings
 from pers.warehouse import statistics
 from pers.workspace import Workspace
@@ -23,13 +23,14 @@ class Judge:
     def __init__(self, folder):
         self.folder, self.workspace = folder, Workspace(folder / "workspace")
 
-    def load(self, histories, shuffle=None):
+    def load(self, histories, shuffle=None, skip=0):
         rows = [
             {"id": f"{learner}-{step}", "learner": learner, "order": step}
             | {"exercise": exercise, "verdict": verdict, "title": f"Title of {exercise}"}
             | {"language": "Python", "code": f"print({'+'.join('1' * (1 + step % 5))})"}
             for learner, history in histories.items()
             for step, (exercise, verdict) in enumerate(history)
+            if step >= skip
         ]
         if shuffle:
             shuffle(rows)

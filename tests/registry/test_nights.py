@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pyarrow.parquet as pq
 import pytest
 import torch
@@ -8,7 +10,9 @@ from pers.registry.checkpoint import Checkpoint
 from pers.registry.manifest import WEIGHTS, Manifest
 from pers.registry.rollback import roll_back
 from pers.settings import Settings
-from tests.logs import orderly_histories
+from pers.settings.training import SplitSettings
+from pers.training.problem import Problem
+from tests.logs import events_of, orderly_histories
 
 HISTORIES = {f"u{number}": h for number, h in enumerate(orderly_histories(250, length=14))}
 
@@ -42,7 +46,7 @@ def test_nights_continue_with_new_exercises_and_start_afresh_on_schedule(judge):
     assert second.against_current.later_targets_only
     assert second.against_current.prospective["all"].targets == 251
 
-    trained, _ = Checkpoint.load(first.path).frontier(judge.candidate.problem.events)
+    trained = Checkpoint.load(first.path).frontier(judge.candidate.problem.events).trained
     assert (judge.candidate.problem.split.training_ends >= trained).all()
     assert int((trained - judge.candidate.problem.split.starts).sum()) == 250 * 8
 
@@ -111,3 +115,55 @@ def test_rollback_and_pruning(judge):
     with pytest.raises(PersError, match="damaged"):
         roll()
     assert judge.history.current.version == third
+
+
+def test_a_backfill_starts_afresh(new_judge):
+    judge = new_judge()
+    judge.load(up_to(12), skip=4)
+    judge.night()
+    judge.load(up_to(12))
+    assert Manifest.read(judge.night().path).continued_from is None
+
+
+def test_training_is_remembered_by_time_where_a_sample_has_lost_the_last_event(judge, tmp_path):
+    version = Checkpoint.load(judge.night("model.name=counts").path)
+    histories = orderly_histories(3, length=10)
+    problem = Problem.of(events_of(histories), SplitSettings())
+    candidate.save_checkpoint(tmp_path, version.model, version.exercises, problem)
+    earlier = events_of([history[:5] for history in histories])
+    frontier = replace(version, path=tmp_path).frontier(earlier)
+    assert frontier.trained.tolist() == frontier.seen.tolist() == [5, 10, 15]
+
+
+def test_a_night_replaces_a_damaged_version_and_a_damaged_file(judge):
+    first = judge.night()
+    fingerprint = judge.history.current.fingerprint
+    assert judge.history.settled(fingerprint)
+    (first.path / WEIGHTS).write_bytes(b"damaged")
+    (judge.workspace.recommendations / "full.parquet").write_bytes(b"damaged")
+    assert not judge.history.settled(fingerprint)
+    second = judge.night()
+    assert second.current == served_by_file(judge) == second.version != first.version
+
+
+def test_replaced_settings_compete_again_but_a_rollback_stands(judge):
+    shape = ("publish.recommendations=3", "publish.include=new")
+    for seed in (0, 1):
+        judge.night("model.name=counts", f"training.seed={seed}", *shape)
+    first, second = (entry.fingerprint for entry in judge.history.entries)
+    assert not judge.history.settled(first)
+    roll_back(judge.workspace, None, None, Settings())
+    assert judge.history.settled(first)
+    assert judge.history.settled(second)
+    assert len(pq.read_table(judge.workspace.recommendations / "full.parquet")) == 3 * 250
+
+
+def test_a_damaged_index_is_explained_and_costs_no_version(judge):
+    first = judge.night("model.name=counts")
+    index = judge.history.folder / "index.json"
+    index.write_text("")
+    with pytest.raises(PersError, match="damaged"):
+        judge.night("model.name=counts")
+    index.unlink()
+    assert judge.night("model.name=counts").promoted
+    assert first.report.exists()

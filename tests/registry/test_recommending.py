@@ -2,6 +2,8 @@ import json
 import random
 import shutil
 
+import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -95,7 +97,9 @@ def test_the_file_the_workspace_and_a_given_history_agree(judge, version):
         ((["e1"], 0), "at least 1"),
         ((["e1"], 1, "some"), "unsolved, new, all"),
         (([("e1", "4")],), "Unknown verdict '4'"),
-        (([{"exercise": "e1"}],), "Attempt 1 of the history: exercise_id"),
+        (([{"verdict": "accepted"}],), "Attempt 1 of the history: exercise_id"),
+        (([{"exercise_id": "e1", "status": "accepted"}],), "'status' and no verdict"),
+        ((["e1"], "5"), "whole number"),
         (("u3",), "recommend_for"),
     ],
 )
@@ -111,3 +115,14 @@ def test_a_version_folder_works_alone_and_a_later_format_is_refused(judge, versi
     (folder / MANIFEST).write_text(json.dumps(manifest | {"format": 99}))
     with pytest.raises(pers.PersError, match="Upgrade pers"):
         pers.load(folder)
+
+
+def test_data_frames_and_numbers_give_what_plain_values_give(version):
+    expected = version.recommend([("7", "accepted"), "1000"])
+    frame = pd.DataFrame({"exercise_id": [7, 1000], "verdict": ["accepted", pd.NA]})
+    assert version.recommend(frame) == expected
+    assert (
+        version.recommend([row for _, row in frame.astype(object).T.to_dict().items()]) == expected
+    )
+    assert version.recommend([(np.int64(7), "accepted"), (np.int64(1000), pd.NA)]) == expected
+    assert version.recommend_for(7) == version.recommend_for(["7"])

@@ -49,7 +49,7 @@ def test_another_seed_gives_another_model():
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():
-    _, _, fit = train(random_histories(100, 8, 50), "pers", epochs=30)
+    _, _, fit = train(random_histories(100, 8, 50), "pers", epochs=30, patience=1)
     scores = [epoch.validation_ndcg for epoch in fit.history]
     assert fit.epochs < 30
     assert scores[fit.best_epoch - 1] == max(scores)
