@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import get_args
 
 from pers.errors import PersError
+from pers.settings.reading import Role
 
 
 @lru_cache(maxsize=4096)
@@ -56,13 +58,16 @@ class Layout:
             for name in [name for name in group.split() if name in found][1:]:
                 del found[name]
         for name, indices in found.items():
-            if len(indices) > 1:
+            # `select *` over a join repeats the id, which a judge's layout names first.
+            if len(indices) > 1 and (name in self.aliases or name != self.names[0]):
                 rivals = " and ".join(repr(columns[index]) for index in indices)
-                raise PersError(
-                    f"In {file}, the columns {rivals} could each be {name}. "
+                remedy = (
                     f"Choose one with `--set read.columns.{name}=COLUMN`, or rename the other."
+                    if name in get_args(Role)
+                    else "Rename or remove one."
                 )
-        return {name: index for name, (index,) in found.items()}
+                raise PersError(f"In {file}, the columns {rivals} could each be {name}. {remedy}")
+        return {name: indices[0] for name, indices in found.items()}
 
     def _ranks(self, name: str) -> list[set[str]]:
         return [set(map(name_key, rank.split())) for rank in self.aliases.get(name, [name])]

@@ -28,7 +28,7 @@ MOST_UNKNOWN_VERDICTS = 50
 REMEDIES = {
     "unknown verdict": "Say what each verdict means, as in `--set read.verdicts.4=accepted`; "
     "numeric codes are never guessed. If the outcome is in another column, name it with "
-    "`read.columns.verdict`, `.passed` or `.score`.",
+    "`read.columns.verdict`, `.passed` or `.score`. For scores, set `read.full_score`.",
     "id rounded by a spreadsheet": "Use the original export, or format the ids as text.",
     "no verdict": "Name the column of verdicts with `read.columns.verdict`.",
     "unreadable time": "Describe the times with `read.time_format` (`seconds`, `excel` or a "

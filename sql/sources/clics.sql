@@ -1,40 +1,56 @@
 -- One row per submission event of a feed, with the submission's final judgement.
 -- A feed sends objects again and again, and the last state of each one counts.
-with changes as (
+with openings as (
+    select file_id, position, if(type = 'submissions', null, json_field(data, '$.id')) as contest
+    from events
+    where type in ('contest', 'contests', 'submissions')
+    window earlier as (partition by file_id order by position)
+    qualify bool_or(type = 'submissions') over earlier
+        and contest <> lag(contest ignore nulls) over earlier
+),
+
+-- A file may hold several contests' feeds, one after another.
+feeds as (
+    select events.*, {'file_id': file_id, 'start': coalesce(openings.position, 0)} as feed
+    from events asof left join openings using (file_id, position)
+    where type <> 'runs'
+),
+
+changes as (
     select
-        file_id,
+        feed,
         position,
         type,
         coalesce(json_field(data, '$.id'), id) as id,
         case when op is distinct from 'delete' then try_cast(data as json) end as object
-    from events
-    where type <> 'runs' and not starts_with(coalesce(data, ''), '[')
+    from feeds
+    where not starts_with(coalesce(data, ''), '[')
     union all
     select
-        file_id,
+        feed,
         position,
         type,
         unnest(try(data ->> '$[*].id')) as id,
         unnest(try(data -> '$[*]')) as object
-    from events
-    where type <> 'runs' and starts_with(data, '[')
+    from feeds
+    where starts_with(data, '[')
 ),
 
 -- A list replaces its whole collection.
 replacements as (
-    select file_id, type, max(position) as position
-    from events
+    select feed, type, max(position) as position
+    from feeds
     where starts_with(data, '[')
-    group by file_id, type
+    group by feed, type
 ),
 
 states as (
     select
         changes.*,
         changes.position >= coalesce(replacements.position, 0) and row_number() over (
-            partition by file_id, type, id order by changes.position desc
+            partition by feed, type, id order by changes.position desc
         ) = 1 as is_last
-    from changes left join replacements using (file_id, type)
+    from changes left join replacements using (feed, type)
 ),
 
 objects as (
@@ -42,33 +58,33 @@ objects as (
 ),
 
 contests as (
-    select file_id, arg_max(id, position) || '/' as prefix
+    select feed, arg_max(id, position) || '/' as prefix
     from objects
     where type in ('contest', 'contests')
-    group by file_id
+    group by feed
 ),
 
 judgements as (
-    select file_id, object ->> 'submission_id' as submission_id, object
+    select feed, object ->> 'submission_id' as submission_id, object
     from objects
     where type = 'judgements'
         and (object ->> 'judgement_type_id') is not null
         and coalesce(object ->> 'current', object ->> 'valid', 'true') <> 'false'
     qualify row_number() over (
-        partition by file_id, submission_id
+        partition by feed, submission_id
         order by try_cast(object ->> 'end_time' as timestamptz) desc, position desc
     ) = 1
 ),
 
 names as (
-    select file_id, type, id, object ->> 'name' as name, object ->> 'solved' as solved
+    select feed, type, id, object ->> 'name' as name, object ->> 'solved' as solved
     from objects
     where type in ('problems', 'languages', 'judgement-types')
 ),
 
 submissions as (
     select
-        file_id,
+        feed,
         position,
         id,
         object ->> 'team_id' as team_id,
@@ -86,6 +102,7 @@ submissions as (
 
 select
     s.*,
+    s.feed.file_id,
     coalesce(contests.prefix, '') as contest,
     j.object ->> 'judgement_type_id' as judgement_type_id,
     j.object ->> 'end_time' as end_time,
@@ -94,14 +111,14 @@ select
     problem.name as problem_name,
     coalesce(lang.name, s.language_id) as language
 from submissions as s
-left join contests using (file_id)
-left join judgements as j on (j.file_id, j.submission_id) = (s.file_id, s.id)
+left join contests using (feed)
+left join judgements as j on (j.feed, j.submission_id) = (s.feed, s.id)
 left join names as kind
-    on (kind.file_id, kind.type, kind.id)
-    = (s.file_id, 'judgement-types', j.object ->> 'judgement_type_id')
+    on (kind.feed, kind.type, kind.id)
+    = (s.feed, 'judgement-types', j.object ->> 'judgement_type_id')
 left join names as problem
-    on (problem.file_id, problem.type, problem.id) = (s.file_id, 'problems', s.problem_id)
+    on (problem.feed, problem.type, problem.id) = (s.feed, 'problems', s.problem_id)
 left join names as lang
-    on (lang.file_id, lang.type, lang.id) = (s.file_id, 'languages', s.language_id)
+    on (lang.feed, lang.type, lang.id) = (s.feed, 'languages', s.language_id)
 union all by name
 select file_id, position, fault from events where fault is not null

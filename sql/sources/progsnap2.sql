@@ -1,7 +1,11 @@
 -- One row per event, marked if it is an attempt, with the attempt's outcome.
 -- CodeWorkout has no Submit events: its attempts are the Run.Program events.
 with files as (
-    select file_id, if(bool_or(EventType = 'Submit'), 'Submit', 'Run.Program') as attempt_type
+    select
+        file_id,
+        if(bool_or(EventType = 'Submit'), 'Submit', 'Run.Program') as attempt_type,
+        -- Scores should end at 1, but some tools write percentages.
+        coalesce(getvariable('full_score'), if(max(number(Score)) = 100, 100, 1)) as full_score
     from events
     group by file_id
 ),
@@ -38,9 +42,10 @@ select
     marked.*,
     EventType = attempt_type as is_attempt,
     is_compile_error or has_compile_error or is_broken as failed_to_compile,
+    coalesce(nullif(nullif(Score, ''), 'NA'), run_score) as final_score,
     coalesce(
         passed_verdict(nullif(nullif(Correct, ''), 'NA')),
-        score_verdict(coalesce(nullif(nullif(Score, ''), 'NA'), run_score), 1)
+        if(number(final_score) > full_score, final_score, score_verdict(final_score, full_score))
     ) as outcome
 from marked
 inner join files using (file_id)

@@ -108,3 +108,40 @@ def test_pages_of_codeforces_replies_in_one_list(read):
     }
     pages = [{"status": "OK", "result": [row | {"id": number}]} for number in (1, 2)]
     assert read(json.dumps(pages))["submission_id"] == ["1", "2"]
+
+
+def test_progsnap2_scores_above_one_are_not_all_accepted(read):
+    def events(best):
+        header = "EventType,EventID,SubjectID,ProblemID,Order,Score\n"
+        return header + f"Submit,1,ada,p,1,4\nSubmit,2,ada,p,2,{best}\n"
+
+    assert read(events(100))["verdict"] == ["partial", "accepted"]
+    assert read(events(10), full_score=10)["verdict"] == ["partial", "accepted"]
+    with pytest.raises(PersError, match=r"read\.full_score"):
+        read(events(10))
+
+
+def test_feeds_of_two_contests_joined_in_one_file(read):
+    def feed(contest, verdict):
+        submission = {"team_id": "t", "problem_id": "a", "time": "2024-03-14T15:30:00Z"}
+        return [
+            {"type": "contest", "data": {"id": contest}},
+            {"type": "submissions", "data": {"id": "1", **submission}},
+            {"type": "contest", "data": {"id": contest, "name": "Renamed"}},
+            {
+                "type": "judgements",
+                "data": {"id": "1", "submission_id": "1", "judgement_type_id": verdict},
+            },
+        ]
+
+    dump = read(as_json_lines(feed("fall", "WA") + feed("spring", "AC")))
+    assert dump["submission_id"] == ["fall/1", "spring/1"]
+    assert dump["verdict"] == ["wrong_answer", "accepted"]
+
+
+def test_a_join_may_repeat_the_id_column_but_no_other(read):
+    header = "solution_id,problem_id,user_id,in_date,result,{},source\n"
+    row = "1,1000,ada,2024-03-14 15:30:00,4,1,print()\n"
+    assert read(header.format("solution_id") + row).code == ["print()"]
+    with pytest.raises(PersError, match=r"could each be in_date\. Rename"):
+        read(header.format("in_date") + row)
