@@ -123,7 +123,7 @@ def _full_score(db: duckdb.DuckDBPyConnection, column: str) -> float:
     [(highest,)] = db.execute(
         "select coalesce(max(score_number(score)), 0) from dump where "
         "coalesce(own_full_score(score), number(max_score)) is null "
-        "and telling_status(status) is null"
+        "and telling_status(status, passed, score) is null"
     ).fetchall()
     if highest > 1 and highest != 100:
         raise PersError(

@@ -110,12 +110,12 @@ def ordinary_table(columns: Mapping[Role, str]) -> Judge:
             "submitted_at": "with_time_of_day(submitted_at, time_of_day)",
             "verdict": """coalesce(
                 verdict,
-                telling_status(status),
+                telling_status(status, passed, score),
                 if(number(passed) <= number(total), score_verdict(passed, number(total)), null),
                 passed_verdict(passed),
                 score_verdict(score, coalesce(
-                    own_full_score(score), number(max_score), getvariable('full_score'))),
-                status)""",
-            "raw_verdict": "coalesce(raw_verdict, telling_status(status), passed, score)",
+                    own_full_score(score), number(max_score), getvariable('full_score'))))""",
+            "raw_verdict": """coalesce(
+                raw_verdict, telling_status(status, passed, score), passed, score)""",
         },
     )

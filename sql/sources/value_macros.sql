@@ -84,8 +84,10 @@ create temp macro own_full_score(text) as case
     when contains(text, '/') then number(split_part(text, '/', 2))
 end;
 
--- Null for a status that may only say that the grader ran, and not how the learner did.
-create temp macro telling_status(text) as case
+-- Null for a status that may only say that the grader ran, and not how the learner did,
+-- if the row has another outcome.
+create temp macro telling_status(text, passed, score) as case
+    when passed is null and score is null then text
     when lower(trim(text)) not in (
         'ok', 'success', 'done', 'complete', 'completed', 'finished',
         'graded', 'judged', 'evaluated', 'scored'
