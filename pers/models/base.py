@@ -60,6 +60,8 @@ class Recommender(nn.Module, ABC):
 
 
 class NeuralRecommender(Recommender):
+    cpu_bfloat16 = True  # whether it pays
+
     @abstractmethod
     def loss(self, windows: Windows) -> Tensor:
         """The loss of predicting each event's successor, summed over the batch."""

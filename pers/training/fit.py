@@ -78,7 +78,8 @@ class _Trainer:
         self.validation = validation[
             torch.randperm(len(validation), generator=self.random)[:wanted]
         ]
-        self.bfloat16 = settings.mixed_precision and has_fast_bfloat16(log.device)
+        pays = model.cpu_bfloat16 or log.device.type != "cpu"
+        self.bfloat16 = settings.mixed_precision and pays and has_fast_bfloat16(log.device)
         self.steps = self.targets = 0
 
     def run(self) -> tuple[list[Epoch], int]:

@@ -22,6 +22,9 @@ _CATALOGUE_HANDICAP = 5.0  # its many slots would otherwise drown the candidates
 
 
 class PersPlus(NeuralRecommender):
+    # Its products are small and change shape every step, and each shape needs a new kernel.
+    cpu_bfloat16 = False
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         width = blueprint.settings.hidden_width
