@@ -22,14 +22,25 @@ class CodeProjection(nn.Module):
     def forward(self, windows: Windows) -> Tensor:
         hidden = some_windows(self, windows, _WINDOWS_WITHOUT_CODE)
         rows = windows.log.code[windows.events].masked_fill(hidden, ABSENT)
-        # Each distinct program is read and projected once. ABSENT is added so that it sorts first.
-        distinct, place = F.pad(rows, (1, 0), value=ABSENT).unique(return_inverse=True)
+        # Each distinct program is read and projected once. ABSENT is added so that it comes first.
+        distinct, place = _in_order_of_appearance(F.pad(rows, (1, 0), value=ABSENT))
         vectors = windows.log.code_vectors(distinct[1:]).to(self.absent)
         vectors = vectors.reshape(-1, self.projection.in_features)
         # Encoders differ in scale.
         projected = self.projection(F.layer_norm(vectors, vectors.shape[1:]))
         table = torch.cat([self.absent[None].to(projected.dtype), projected])
         return F.embedding(place[:, 1:], table)
+
+
+def _in_order_of_appearance(values: Tensor) -> tuple[Tensor, Tensor]:
+    """Like `unique`, but rounding then cannot depend on the order in which code was stored."""
+    distinct, place = values.unique(return_inverse=True)
+    steps = torch.arange(values.numel(), device=values.device)
+    first = steps[: len(distinct)].scatter_reduce(
+        0, place.flatten(), steps, "amin", include_self=False
+    )
+    order = first.argsort()
+    return distinct[order], order.argsort()[place]
 
 
 class Dropout(nn.Module):
