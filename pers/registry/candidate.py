@@ -10,15 +10,14 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import torch
-from torch import Tensor
 
 from pers.code.store import VectorStore
 from pers.devices import pick_device
 from pers.embedding import Embedding
 from pers.errors import PersError
 from pers.files import building, discard
-from pers.models.base import NeuralRecommender
-from pers.models.catalogue import RESERVED_ROWS, Catalogue
+from pers.models.base import NeuralRecommender, Recommender
+from pers.models.catalogue import RESERVED_ROWS, UNKNOWN, Catalogue
 from pers.models.log import ragged_range
 from pers.names import Dataset
 from pers.registry.checkpoint import Checkpoint, save_checkpoint
@@ -100,9 +99,10 @@ class Candidate:
             (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
     def evaluate(self) -> Evaluation:
-        own = self.problem.test_gains(Checkpoint.load(self.path, self.device).model)
-        comparison = self._compare(own, self.current) if self.current else None
-        return self.problem.evaluate(own).model_copy(update={"against_current": comparison})
+        model = Checkpoint.load(self.path, self.device).model
+        evaluation = self.problem.evaluate(self.problem.test_gains(model))
+        comparison = self._compare(model, self.current) if self.current else None
+        return evaluation.model_copy(update={"against_current": comparison})
 
     def _may_continue(self, events: Events) -> bool:
         if not self.current or not isinstance(self.current.model, NeuralRecommender):
@@ -115,7 +115,7 @@ class Candidate:
             and frontier.late_events <= _MOST_LATE_SHARE * len(events)
         )
 
-    def _compare(self, own: Tensor, current: Checkpoint) -> Comparison:
+    def _compare(self, own: Recommender, current: Checkpoint) -> Comparison:
         """Only targets that both know and neither trained on; and tonight's, if there are enough.
 
         Otherwise a contest's new exercises let any candidate win, and old targets hide a decline.
@@ -133,13 +133,16 @@ class Candidate:
         enough = int(later.sum()) >= _LEAST_LATER_TARGETS
         chosen = later if enough else known & (test.events >= frontier.trained[test.learner])
         theirs = gains(target_ranks(model, log, test.events[chosen]))
+        # No newer exercise is a target here, so ranking them would only hurt the candidate.
+        newer = (current.catalogue.rows_of(problem.catalogue.ids) == UNKNOWN).nonzero().squeeze(1)
+        ours = gains(target_ranks(own, problem.log, test.events[chosen], RESERVED_ROWS + newer))
 
         order = torch.randperm(len(arrived), generator=torch.Generator().manual_seed(0))
         arrived = arrived[order[:_MOST_PROSPECTIVE_TARGETS]]
         return Comparison(
             version=current.manifest.version,
             later_targets_only=enough,
-            difference=summarise(test[chosen], own[chosen] - theirs),
+            difference=summarise(test[chosen], ours - theirs),
             prospective=summarise(
                 Targets.of(problem.log, arrived), gains(target_ranks(model, log, arrived))
             ),

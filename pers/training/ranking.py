@@ -42,12 +42,19 @@ def score_histories(
         yield places, scores
 
 
-def target_ranks(model: Recommender, log: Log, targets: Tensor) -> Tensor:
-    """Rank from 1 among all exercises. Ties count against the target; an unknown one is a MISS."""
+def target_ranks(
+    model: Recommender, log: Log, targets: Tensor, without: Tensor | None = None
+) -> Tensor:
+    """Rank from 1 among all exercises. Ties count against the target; an unknown one is a MISS.
+
+    `without` lists catalogue rows that do not compete.
+    """
     targets = targets.to(log.device)
     exercises = log.exercise[targets].long()
     ranks = torch.empty_like(exercises)
     for places, scores in score_histories(model, log, targets - 1):
+        if without is not None:
+            scores[:, without.to(log.device)] = -torch.inf
         ranks[places] = (scores >= scores.gather(1, exercises[places, None])).sum(1)
     return ranks.masked_fill(exercises < RESERVED_ROWS, MISS).cpu()
 

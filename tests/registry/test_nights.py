@@ -167,3 +167,15 @@ def test_a_damaged_index_is_explained_and_costs_no_version(judge):
     index.unlink()
     assert judge.night("model.name=counts").promoted
     assert first.report.exists()
+
+
+def test_recommending_new_exercises_does_not_count_against_a_candidate(judge):
+    judge.night("model.name=counts")
+    leavers = {
+        f"leaver{n}": [(f"e{n % 40}", "accepted"), *[("brand new", "wrong_answer")] * 3]
+        for n in range(4000)
+    }
+    judge.load(up_to(11) | leavers)
+    difference = judge.night("model.name=counts").against_current.difference["all"]
+    assert difference.targets == 250
+    assert not difference.significantly_negative
