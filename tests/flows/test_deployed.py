@@ -1,8 +1,10 @@
 """Deployments on a real server, run by two real workers."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from pers.names import Dataset
@@ -117,7 +119,10 @@ def test_on_demand_runs_post_their_tables_and_publish_nothing(served, workspace,
 
 
 def test_serve_listens_on_loopback_only_and_for_its_own_pages(served):
-    sockets = [each for process in served.processes() for each in process.net_connections()]
+    sockets = []
+    for process in served.processes():
+        with suppress(psutil.NoSuchProcess):  # an earlier test's run may be just ending
+            sockets += process.net_connections()
     origin = {"Origin": "https://example.org"}
 
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
