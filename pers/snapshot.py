@@ -44,6 +44,10 @@ class Snapshot(BaseModel, frozen=True):
         return cls.open(workspace.snapshots / pointer.read_text("utf-8").strip())
 
     @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.path.parent.parent)
+
+    @property
     def submissions(self) -> Path:
         """A folder of Parquet parts. A learner's rows lie together in one part, oldest first."""
         return self.path / "submissions"
@@ -65,5 +69,5 @@ class Snapshot(BaseModel, frozen=True):
     @property
     def programs(self) -> list[Path]:
         """Parquet files of code_hash, language and code, with each hash once."""
-        folder = Workspace(self.path.parent.parent).programs
+        folder = self.workspace.programs
         return [folder / name for name in self.manifest.program_files]

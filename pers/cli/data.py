@@ -100,14 +100,12 @@ def _load(
     path: Path, sources: list[str], key: str | None, settings: "Settings", as_json: bool
 ) -> None:
     from pers import warehouse
-    from pers.pull import pull
     from pers.warehouse import statistics
 
     workspace = claim_workspace(path, sources, settings)
     with workspace.writing(settings.lock_wait_seconds):
         loads = [warehouse.accept(workspace, key, settings)] if key else []
-        dumps = [dump for source in sources for dump in pull(workspace, source, settings.pull)]
-        loads += [warehouse.load(workspace, dump, settings) for dump in dumps]
+        loads += warehouse.pull_and_load(workspace, sources, settings)
         snapshot = warehouse.take_snapshot(workspace)
         rows = statistics.of_snapshot(snapshot, settings.samples)
         warehouse.prune(workspace, settings.publish.keep_snapshots)

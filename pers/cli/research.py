@@ -15,7 +15,7 @@ from pers.cli.options import (
 )
 from pers.cli.run import prefect_server
 from pers.cli.terminal import print_json
-from pers.cli.workspaces import claim_workspace
+from pers.cli.workspaces import claim_workspace, settings_and_dataset
 from pers.errors import PersError
 from pers.experiments import Kind
 from pers.names import ModelName
@@ -99,12 +99,9 @@ def explain(
     """Show a learner's ability and learning styles along their submissions."""
     from pers.explain.explaining import explain_learners
     from pers.reports.learner import summary, write_page
-    from pers.settings.loading import load_settings
     from pers.workspace import Workspace
 
-    settings = load_settings(config, overrides or ())
-    if not dataset and "dataset" in settings.model_fields_set:
-        dataset = settings.dataset
+    _, dataset = settings_and_dataset(config, overrides, dataset)
     space = Workspace(workspace)
     explained = explain_learners(space, learners, dataset, events)
     pages = [(each, write_page(space, each)) for each in explained]

@@ -1,7 +1,6 @@
 """`pers recommend`, `pers versions`, `pers rollback` and `pers report`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,10 +13,8 @@ from pers.cli.options import (
     WorkspaceOption,
 )
 from pers.cli.terminal import print_json
+from pers.cli.workspaces import settings_and_dataset
 from pers.names import Dataset, Include
-
-if TYPE_CHECKING:
-    from pers.settings import Settings
 
 app = typer.Typer()
 
@@ -39,7 +36,7 @@ def recommend(
     from pers.registry.recommending import Version
     from pers.reports.tables import render
 
-    _, dataset = _settings(config, overrides, dataset)
+    _, dataset = settings_and_dataset(config, overrides, dataset)
     found = Version.open(workspace, dataset).recommend_for(learners, k, include)
     if as_json:
         print_json(found)
@@ -72,7 +69,7 @@ def versions(
     from pers.reports.tables import render
     from pers.workspace import Workspace
 
-    _settings(config, overrides, dataset)
+    settings_and_dataset(config, overrides, dataset)
     histories = [History.read(Workspace(workspace), d) for d in ([dataset] if dataset else Dataset)]
     listed = [(entry, history) for history in histories for entry in history.kept]
     listed.sort(key=lambda pair: pair[0].created_at, reverse=True)
@@ -113,7 +110,7 @@ def rollback(
     from pers.registry.rollback import roll_back
     from pers.workspace import Workspace
 
-    settings, dataset = _settings(config, overrides, dataset)
+    settings, dataset = settings_and_dataset(config, overrides, dataset)
     history = roll_back(Workspace(workspace), dataset, version, settings)
     path = history.current_path
     if as_json:
@@ -136,7 +133,7 @@ def report(
     from pers.registry.manifest import REPORT
     from pers.workspace import Workspace
 
-    _, dataset = _settings(config, overrides, dataset)
+    _, dataset = settings_and_dataset(config, overrides, dataset)
     history = History.find(Workspace(workspace), dataset, version)
     version = version or (history.current or history.kept[-1]).version
     path = history.folder / version / REPORT
@@ -144,14 +141,3 @@ def report(
         print_json({"version": version, "report": path})
     else:
         print(path)
-
-
-def _settings(
-    config: Path | None, overrides: list[str] | None, dataset: Dataset | None
-) -> "tuple[Settings, Dataset | None]":
-    """The settings, and the dataset if the user named one anywhere."""
-    from pers.settings.loading import load_settings
-
-    settings = load_settings(config, overrides or ())
-    named = settings.dataset if "dataset" in settings.model_fields_set else None
-    return settings, dataset or named

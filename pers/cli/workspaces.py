@@ -1,4 +1,4 @@
-"""The workspace that a command loads real data into."""
+"""Which workspace, and which of its datasets, a command works on."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pers.cli.options import DEFAULT_WORKSPACE
 from pers.errors import PersError
+from pers.names import Dataset
 
 if TYPE_CHECKING:
     from pers.settings import Settings
@@ -25,3 +26,14 @@ def claim_workspace(path: Path, sources: Sequence[str], settings: "Settings") ->
             raise
         move_aside(workspace, settings.lock_wait_seconds)
     return workspace
+
+
+def settings_and_dataset(
+    config: Path | None, overrides: list[str] | None, dataset: Dataset | None
+) -> "tuple[Settings, Dataset | None]":
+    """The settings, and the dataset if the user named one anywhere."""
+    from pers.settings.loading import load_settings
+
+    settings = load_settings(config, overrides or ())
+    named = settings.dataset if "dataset" in settings.model_fields_set else None
+    return settings, dataset or named

@@ -12,7 +12,6 @@ from pers.embedding import Embedding, choose_encoder, embed_new_code
 from pers.errors import PersError
 from pers.files import building, require_format
 from pers.names import Dataset
-from pers.pull import pull
 from pers.pull.dump import digest_of
 from pers.sampling import sample
 from pers.settings import Settings
@@ -69,8 +68,7 @@ class Data(BaseModel, frozen=True):
 
 def load_sources(workspace: Workspace, sources: Sequence[str], settings: Settings) -> None:
     with workspace.writing(settings.lock_wait_seconds):
-        for dump in [dump for each in sources for dump in pull(workspace, each, settings.pull)]:
-            warehouse.load(workspace, dump, settings)
+        warehouse.pull_and_load(workspace, sources, settings)
         warehouse.take_snapshot(workspace)
 
 

@@ -20,7 +20,7 @@ from pers.models.base import NeuralRecommender, Recommender
 from pers.models.catalogue import RESERVED_ROWS, UNKNOWN, Catalogue
 from pers.models.log import ragged_range
 from pers.names import Dataset
-from pers.registry.checkpoint import Checkpoint, save_checkpoint
+from pers.registry.checkpoint import Checkpoint, Frontier, save_checkpoint
 from pers.registry.history import History
 from pers.registry.manifest import MANIFEST, DamagedVersionError, Exercise, Manifest, Recipe
 from pers.results import Comparison, Evaluation
@@ -30,7 +30,6 @@ from pers.training.events import Events
 from pers.training.metrics import Targets, gains, summarise
 from pers.training.problem import Problem
 from pers.training.ranking import target_ranks
-from pers.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -47,13 +46,14 @@ class Candidate:
     def __init__(
         self, snapshot: Snapshot, rows: Path, embedding: Embedding, settings: Settings
     ) -> None:
-        self.snapshot, self.workspace = snapshot, Workspace(snapshot.path.parent.parent)
+        self.snapshot, self.workspace = snapshot, snapshot.workspace
         self.recipe = Recipe.of(settings, embedding.encoder)
         self.path = self.workspace.candidates / self.recipe.fingerprint(snapshot.manifest.id)
         self.device = pick_device(settings.training.device)
         serving = History.read(self.workspace, settings.dataset).last_intact()
         self.current = Checkpoint.load(serving, self.device) if serving else None
         events = read_events(rows, settings)
+        self.frontier = self.current.frontier(events) if self.current else None
         self.parent = self.current if self._may_continue(events) else None
         self.exercises = {
             row["exercise_id"]: row for row in pq.read_table(snapshot.exercises).to_pylist()
@@ -64,7 +64,7 @@ class Candidate:
             catalogue=Catalogue.of(self.exercises),
             store=VectorStore.open(embedding.store) if embedding.store else None,
             device=self.device,
-            trained=self.parent.frontier(events).trained if self.parent else None,
+            trained=self.frontier.trained if self.parent and self.frontier else None,
         )
 
     def train(self) -> None:
@@ -101,21 +101,24 @@ class Candidate:
     def evaluate(self) -> Evaluation:
         model = Checkpoint.load(self.path, self.device).model
         evaluation = self.problem.evaluate(self.problem.test_gains(model))
-        comparison = self._compare(model, self.current) if self.current else None
+        if not (self.current and self.frontier):
+            return evaluation
+        comparison = self._compare(model, self.current, self.frontier)
         return evaluation.model_copy(update={"against_current": comparison})
 
     def _may_continue(self, events: Events) -> bool:
-        if not self.current or not isinstance(self.current.model, NeuralRecommender):
+        frontier = self.frontier
+        if not (self.current and frontier):
             return False
-        frontier = self.current.frontier(events)
         return (
-            self.current.manifest.recipe.digest == self.recipe.digest
+            isinstance(self.current.model, NeuralRecommender)
+            and self.current.manifest.recipe.digest == self.recipe.digest
             and self.current.manifest.generation < self.recipe.training.fresh_every
             and int((events.offsets[1:] - frontier.seen).sum()) <= _MOST_NEW_SHARE * len(events)
             and frontier.late_events <= _MOST_LATE_SHARE * len(events)
         )
 
-    def _compare(self, own: Recommender, current: Checkpoint) -> Comparison:
+    def _compare(self, own: Recommender, current: Checkpoint, frontier: Frontier) -> Comparison:
         """Only targets that both know and neither trained on; and tonight's, if there are enough.
 
         Otherwise a contest's new exercises let any candidate win, and old targets hide a decline.
@@ -123,7 +126,7 @@ class Candidate:
         problem, test = self.problem, self.problem.test
         model = current.model.to(self.device)
         log = current.read(problem.events, current.store(self.workspace))
-        frontier, seconds = current.frontier(problem.events), problem.events.seconds
+        seconds = problem.events.seconds
         arrived = problem.split.targets_between(frontier.seen, problem.split.ends)
         if latest_at := current.manifest.latest_at:
             # A learner who enters a sample, or a backfill, brings old events too.

@@ -14,6 +14,7 @@ from pers.explain.measures import TRAITS
 from pers.files import write_text
 from pers.reports.charts import BLUE, GREEN, GREY, RED, data_uri, drawing
 from pers.reports.pages import render_page
+from pers.reports.summary import figure as decimal
 from pers.reports.tables import render
 from pers.verdicts import UNJUDGED, Verdict
 from pers.workspace import Workspace
@@ -26,14 +27,12 @@ _OUTCOMES = {
 
 
 def summary(explanation: Explanation) -> str:
-    def decimal(value: float | None, spec: str = ".2f") -> str:
-        return "" if value is None else format(value, spec)
-
     rows = [
         (
             *(TRAITS[name].title, state.label or "no label"),
             decimal(state.positions[-1] if state.positions else None, "+.2f"),
-            *(decimal(state.r2), state.measure, decimal(state.observed), decimal(state.typical)),
+            *(decimal(state.r2, ".2f"), state.measure),
+            *(decimal(state.observed, ".2f"), decimal(state.typical, ".2f")),
         )
         for name, state in explanation.states.items()
     ]

@@ -15,5 +15,5 @@ def metrics_table(evaluation: Evaluation, table_format: TableFormat = TableForma
     return render(headers, rows, table_format)
 
 
-def figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}"
+def figure(value: float | None, spec: str = ".4f") -> str:
+    return "" if value is None else format(value, spec)

@@ -1,6 +1,5 @@
 """How models are built, trained and judged."""
 
-from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -9,12 +8,11 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
 from pers.names import Include, ModelName
-from pers.settings.section import Device, Section
+from pers.settings.section import Device, Moment, Section
 
 Width = Annotated[int, Field(ge=8, le=4096, multiple_of=4)]
 
@@ -53,18 +51,8 @@ class ModelSettings(Section):
 class SplitSettings(Section):
     method: Literal["leave-one-out", "last-fifth", "time"] = "leave-one-out"
     """Which events are held out."""
-    cutoff: datetime | None = None
+    cutoff: Moment | None = None
     """For `time`: the end of training, UTC unless it has a zone. Unset, after 80% of events."""
-
-    @field_validator("cutoff", mode="before")
-    @classmethod
-    def _midnight(cls, value: object) -> object:
-        return datetime.combine(value, time()) if type(value) is date else value
-
-    @field_validator("cutoff")
-    @classmethod
-    def _utc(cls, value: datetime | None) -> datetime | None:
-        return value and value.replace(tzinfo=value.tzinfo or UTC)
 
     @model_validator(mode="after")
     def _cutoff_is_used(self) -> Self:

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from typing import Annotated, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -13,11 +12,10 @@ from pydantic import (
     model_validator,
 )
 
-from pers.settings.section import Section
+from pers.settings.section import Moment, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Days = Annotated[float, Field(ge=0, le=36_500)]
-Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 
 class PullSettings(Section):

@@ -1,6 +1,7 @@
 """One load: stage a dump, check it, and merge it in one transaction with its ledger row."""
 
 import logging
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from pers.database import connect
 from pers.errors import PersError
 from pers.files import replacing
 from pers.progress import progress
+from pers.pull import pull
 from pers.pull.dump import Dump, digest_of
 from pers.pull.local import require_unchanged
 from pers.settings import Settings
@@ -47,6 +49,12 @@ def load(workspace: Workspace, dump: Dump, settings: Settings) -> Load:
     if last_news and dump.is_last and not result.changes.inserted:
         result = _warn_if_stale(result, last_news, settings.checks.stale_after_days)
     return _announce(result)
+
+
+def pull_and_load(workspace: Workspace, sources: Iterable[str], settings: Settings) -> list[Load]:
+    """Nothing is loaded unless every source can be pulled."""
+    dumps = [dump for source in sources for dump in pull(workspace, source, settings.pull)]
+    return [load(workspace, dump, settings) for dump in dumps]
 
 
 def accept(workspace: Workspace, key: str, settings: Settings) -> Load:
